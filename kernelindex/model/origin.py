@@ -63,7 +63,16 @@ class Origin(BaseModel):
         default=None, description="Grows with each version: a paper's version, a commit's depth"
     )
     published_at: str | None = Field(
-        default=None, description="When this version was written, in UTC"
+        default=None, description="The document's own date, or else when it last changed; in UTC"
+    )
+    committed_at: str | None = Field(
+        default=None, description="When `commit` was made, moved to after its parents if need be"
+    )
+    changed_at: str | None = Field(
+        default=None, description="The same for the commit that last changed the file, if known"
+    )
+    branch: str | None = Field(
+        default=None, description="Set only where the default branch lacks this version"
     )
     retrieved_at: str = Field(default_factory=timestamp)
     uncommitted: bool = Field(
