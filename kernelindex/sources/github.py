@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
 from kernelindex.model.clock import timestamp
-from kernelindex.model.errors import FetchError
+from kernelindex.model.errors import FetchError, LimitError
 from kernelindex.sources.http import Fetcher, Reply, StatusError
 from kernelindex.sources.remote import LFS_POINTER
 
@@ -37,6 +38,10 @@ class Commit(BaseModel):
     @property
     def date(self) -> str:
         return timestamp(self.committed)
+
+
+class _Comparison(BaseModel):
+    status: str
 
 
 class _Repository(BaseModel):
@@ -83,6 +88,21 @@ class GitHub:
     def pin(self, repo: str, ref: str | None = None) -> Commit:
         """The commit that a branch, tag or commit names now; by default the newest."""
         return self._get(Commit, repo, f"/commits/{quote(ref or 'HEAD')}", f"ref '{ref or 'HEAD'}'")
+
+    def last_change(self, repo: str, sha: str, path: str) -> str | None:
+        """When the file last changed, as of commit `sha`; None where GitHub does not say."""
+        query = urlencode({"sha": sha, "path": path, "per_page": 1})
+        with suppress(FetchError, IndexError):
+            return self._get(list[Commit], repo, f"/commits?{query}", path)[0].date
+        return None
+
+    def is_on_default_branch(self, repo: str, sha: str) -> bool:
+        """Whether the default branch holds the commit; False where GitHub does not say."""
+        # In this order, the reply for a commit of that branch lists no commits and no files.
+        with suppress(FetchError, LimitError):
+            found = self._get(_Comparison, repo, f"/compare/HEAD...{sha}?per_page=1", sha)
+            return found.status in ("identical", "behind")
+        return False
 
     def tree(self, repo: str, commit: str) -> list[TreeEntry]:
         """Every ordinary file at a commit."""

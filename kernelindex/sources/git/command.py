@@ -26,7 +26,9 @@ class GitError(InputError):
 
 def safe_environment(network: bool) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _INHERITED} | {
-        # With no protocol allowed, a partial clone cannot start its own fetch command.
+        # A partial clone must not start its own fetch. A git too old to know the first setting
+        # is stopped by having no protocol to fetch with.
+        "GIT_NO_LAZY_FETCH": "1",
         "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file" if network else "none",
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_NO_REPLACE_OBJECTS": "1",

@@ -20,19 +20,24 @@ _FIRST_CONTACT_SECONDS = 20
 _NO_NETWORK = re.compile(r"Could not resolve|Network is unreachable|CONNECT|timed out")
 _HEADER_VARIABLE = "KERNELINDEX_GIT_HEADER"
 _FETCHED = "refs/fetched"
+_DEFAULT_BRANCH = "refs/remotes/origin/HEAD"
+_NO_BLOBS = "--filter=blob:none"
 
 
 class Upstream:
     """A repository elsewhere, about to be fetched into the empty repository at `folder`."""
 
     def __init__(self, address: str, folder: Path) -> None:
-        self._address, self._folder = address, folder
+        self._folder = folder
         self._shown = hide_credentials(address)
         self._environment = safe_environment(network=True)
         remote = parse_remote(address)
         on_forge = remote is not None and remote.is_public_forge
-        # Git cannot vet a redirect, so only the known forges may send one.
-        self._options = [] if on_forge else ["-c", "http.followRedirects=false"]
+        # A filtered fetch writes its remote's name to disk, and an address may hold a password.
+        self._options = ["-c", f"remote.origin.url={address}"]
+        if not on_forge:
+            # Git cannot vet a redirect, so only the known forges may send one.
+            self._options += ["-c", "http.followRedirects=false"]
         try:
             listing = self._list_refs()
         except FetchError as error:
@@ -43,16 +48,31 @@ class Upstream:
         self.refs = {row.split("\t")[-1].split("/", 2)[-1] for row in listing.splitlines()}
 
     def fetch(self, ref: str, *, whole_history: bool = False) -> str:
-        """Bring one commit, and return a name for it."""
+        """Bring one commit with its files, and return a name for it.
+
+        The commits and trees of its history come too, and those of the default branch, whose tip
+        is left at `refs/remotes/origin/HEAD`. Old files come only with `whole_history`.
+        """
+        name = self.fetch_commit(ref, whole_history=whole_history)
+        tip = f"+HEAD:{_DEFAULT_BRANCH}" if "HEAD" in self.refs else ref
+        is_shallow = Repository(self._folder).is_shallow
+        with suppress(FetchError):
+            self._fetch([tip], _NO_BLOBS, *["--unshallow"] * is_shallow)
+        return name
+
+    def fetch_commit(self, ref: str, *, whole_history: bool = False) -> str:
+        """Bring one commit with its files and as little else as the server allows."""
         if ref in self.refs or re.fullmatch("[0-9a-f]{40}", ref):
             # Not every server hands out a commit without its history, or by its hash.
             for depth in [[]] if whole_history else [["--depth=1"], []]:
                 with suppress(FetchError):
-                    self._talk("fetch", "-q", "--no-tags", *depth, refspecs=[f"+{ref}:{_FETCHED}"])
+                    self._fetch([f"+{ref}:{_FETCHED}"], *depth)
                     return _FETCHED
-        everything = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"]
-        self._talk("fetch", "-q", refspecs=everything)
+        self._fetch(["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"])
         return ref
+
+    def _fetch(self, refspecs: list[str], *options: str) -> None:
+        self._talk("fetch", "-q", "--no-tags", *options, refspecs=refspecs)
 
     def _list_refs(self) -> str:
         patterns = ["HEAD", "refs/heads/*", "refs/tags/*"]
@@ -69,7 +89,7 @@ class Upstream:
         return True
 
     def _talk(self, *command: str, refspecs: list[str], timeout: float | None = None) -> str:
-        arguments = [*self._options, *command, "--", self._address, *refspecs]
+        arguments = [*self._options, *command, "--", "origin", *refspecs]
         try:
             return run(self._folder, *arguments, environment=self._environment, timeout=timeout)
         except GitError as error:
@@ -93,7 +113,7 @@ def checkout(repository: str, commit: str, folder: Path) -> None:
     create(folder, bare=False)
     (folder / ".git" / "info").mkdir(exist_ok=True)
     (folder / ".git" / "info" / "attributes").write_text("* -filter\n")
-    name = Upstream(address, folder).fetch(commit)
+    name = Upstream(address, folder).fetch_commit(commit)
     with Repository(folder) as fetched:
         found = fetched.commit(name)
     shown = hide_credentials(address)
