@@ -56,7 +56,7 @@ class Revision:
             "document": self.document(path),
             "path": path,
             "commit": self.commit.sha,
-            "sequence": self.commit.depth,
+            "committed_at": self.commit.date,
             "published_at": self.commit.date,
         }
         entry, license = self._entry, self._license

@@ -25,7 +25,7 @@ def test_a_path_is_no_remote(address):
     assert parse_remote(address) is None
 
 
-def test_history_follows_the_main_line_and_counts_merged_commits(tmp_path):
+def test_history_follows_the_main_line(tmp_path):
     repo = Repo(tmp_path / "r")
     repo.commit({"a b.md": "1", "old.md": "1"})
     repo.git("checkout", "-q", "-b", "side")
@@ -36,10 +36,11 @@ def test_history_follows_the_main_line_and_counts_merged_commits(tmp_path):
     with git.Repository(repo.folder) as repository:
         tip = repository.commit("main")
         steps = list(repository.history(tip.sha))
-    assert [(commit.depth, changes) for commit, changes in steps] == [
-        (1, [("a b.md", False), ("old.md", False)]),
-        (2, [("old.md", True)]),
-        (4, [("a b.md", False)]),
+        assert repository.last_change(tip.sha, "old.md") == steps[1][0]
+    assert [changes for _, changes in steps] == [
+        [("a b.md", False), ("old.md", False)],
+        [("old.md", True)],
+        [("a b.md", False)],
     ]
     assert steps[-1][0] == tip
     assert steps[0][0].date == "2026-01-01T10:00:00Z"

@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,12 +15,15 @@ from kernelindex.sources.git.command import GitError, command_line, run, safe_en
 from kernelindex.sources.remote import Remote, parse_remote
 
 _FILE_MODES = ("100644", "100755")
+_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
+_COMMITS_AT_ONCE = 500
+_LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
 class Commit(NamedTuple):
     sha: str
-    date: str
-    depth: int | None  # how many commits lead up to it; unknown in a shallow clone
+    date: str  # `made_at`, moved to after its parents if need be, as in git's commit graph
+    made_at: str
 
 
 class Change(NamedTuple):
@@ -27,8 +31,14 @@ class Change(NamedTuple):
     deleted: bool
 
 
-def _date(seconds: str) -> str:
-    return timestamp(datetime.fromtimestamp(int(seconds), UTC))
+class _Node(NamedTuple):
+    parents: list[str]
+    corrected_time: int
+    time: int
+
+
+def _date(seconds: int) -> str:
+    return timestamp(datetime.fromtimestamp(min(seconds, _LAST_SECOND), UTC))
 
 
 class Repository:
@@ -38,6 +48,10 @@ class Repository:
         self.folder = folder
         self.is_shallow = run(folder, "rev-parse", "--is-shallow-repository").strip() == "true"
         self._objects: subprocess.Popen[bytes] | None = None
+        self._graph: dict[str, _Node] = {}
+        self._walks: dict[str, tuple[dict[str, Commit], Iterator[tuple[Commit, list[Change]]]]] = {}
+        self.main_line = lru_cache(maxsize=4)(self._main_line)
+        self.ancestors = lru_cache(maxsize=4)(self._ancestors)
 
     def __enter__(self) -> Self:
         return self
@@ -45,11 +59,14 @@ class Repository:
     def __exit__(self, *exception: object) -> None:
         self._stop_reading()
 
+    def _remote_name(self) -> str:
+        names = run(self.folder, "remote").split()
+        return "origin" if "origin" in names or not names else names[0]
+
     def remote(self) -> Remote | None:
         """Where it was cloned from: `origin`, or else its first remote."""
-        names = run(self.folder, "remote").split()
-        with suppress(GitError, IndexError):
-            name = "origin" if "origin" in names else names[0]
+        name = self._remote_name()
+        with suppress(GitError):
             written = run(self.folder, "config", "--get", f"remote.{name}.url").strip()
             remote = parse_remote(written)
             if remote and "." in remote.host:
@@ -64,11 +81,24 @@ class Repository:
             with suppress(GitError):
                 verify = ("rev-parse", "--verify", "--quiet", "--end-of-options")
                 sha = run(self.folder, *verify, f"{name}^{{commit}}").strip()
-                seconds = run(self.folder, "rev-list", "-1", "--timestamp", sha, "--").split()[0]
-                if self.is_shallow:
-                    return Commit(sha, _date(seconds), None)
-                depth = int(run(self.folder, "rev-list", "--count", sha, "--"))
-                return Commit(sha, _date(seconds), depth)
+                self._load_graph(sha)
+                return self._commit(sha)
+        return None
+
+    def default_tip(self) -> Commit | None:
+        """The default branch's newest commit: the remote's, if the clone tracks one."""
+        remote = f"refs/remotes/{self._remote_name()}"
+        if self._refs(remote):
+            names = [f"{remote}/{name}" for name in ("HEAD", *_USUAL_DEFAULT_BRANCHES)]
+        elif run(self.folder, "rev-parse", "--is-bare-repository").strip() == "true":
+            names = ["HEAD", *(f"refs/heads/{name}" for name in _USUAL_DEFAULT_BRANCHES)]
+        else:
+            names = [*(f"refs/heads/{name}" for name in _USUAL_DEFAULT_BRANCHES), "HEAD"]
+        return next(filter(None, map(self.commit, names)), None)
+
+    def current_branch(self) -> str | None:
+        with suppress(GitError):
+            return run(self.folder, "symbolic-ref", "--quiet", "--short", "HEAD").strip()
         return None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
@@ -77,12 +107,15 @@ class Repository:
             return True
         return False
 
+    def is_on_a_branch(self, sha: str) -> bool:
+        return self._refs("--contains", sha, "refs/heads", "refs/remotes", "refs/tags")
+
     def is_unpushed(self, sha: str) -> bool:
         """Whether the clone tracks remote branches and none of them holds this commit."""
-        listing = ("for-each-ref", "--count=1", "--format=%(refname)", "refs/remotes")
-        return bool(run(self.folder, *listing)) and not run(
-            self.folder, *listing, "--contains", sha
-        )
+        return self._refs("refs/remotes") and not self._refs("--contains", sha, "refs/remotes")
+
+    def _refs(self, *selection: str) -> bool:
+        return bool(run(self.folder, "for-each-ref", "--count=1", *selection))
 
     def files(self, sha: str, *, recursive: bool = True) -> list[str]:
         """The ordinary files at a commit: no symbolic links or submodules."""
@@ -127,44 +160,60 @@ class Repository:
 
     def history(self, sha: str) -> Iterator[tuple[Commit, list[Change]]]:
         """The main line of commits up to `sha`, oldest first, with the files each one changed."""
-        line = self._main_line(sha)
-        parents = ["", *(commit.sha for commit in line)]
-        pairs = "".join(
-            f"{commit.sha} {parent}".strip() + "\n"
-            for commit, parent in zip(line, parents, strict=False)
-        )
-        flags = ("--stdin", "-r", "-z", "--root", "--no-renames", "--no-ext-diff")
-        fields = iter(run(self.folder, "diff-tree", *flags, stdin=pairs).split("\0"))
-        changes: dict[str, list[Change]] = {}
-        current: list[Change] = []
-        for field in fields:
-            if field.startswith(":"):
-                current.append(Change(next(fields), deleted=field.split()[1] not in _FILE_MODES))
-            else:
-                current = changes.setdefault(field, [])
-        for commit in line:
-            yield commit, changes.get(commit.sha, [])
+        return self._with_changes(self.main_line(sha)[::-1])
 
-    def _main_line(self, sha: str) -> list[Commit]:
-        dates: dict[str, str] = {}
-        parents: dict[str, list[str]] = {}
-        for row in run(self.folder, "rev-list", "--timestamp", "--parents", sha, "--").splitlines():
-            seconds, name, *earlier = row.split()
-            dates[name], parents[name] = seconds, earlier
-        names = [sha]
-        while parents[names[-1]]:
-            names.append(parents[names[-1]][0])
-        line: list[Commit] = []
-        ancestors: set[str] = set()
-        for name in reversed(names):
-            pending = [name]
-            while pending:
-                if (ancestor := pending.pop()) not in ancestors:
-                    ancestors.add(ancestor)
-                    pending.extend(parents[ancestor])
-            depth = None if self.is_shallow else len(ancestors)
-            line.append(Commit(name, _date(dates[name]), depth))
+    def last_change(self, sha: str, path: str) -> Commit | None:
+        """The commit of `sha`'s main line that last changed a file, if this clone can tell."""
+        if sha not in self._walks:
+            # Where a shallow clone's history is cut off, every file looks new.
+            line = self.main_line(sha)[: -1 if self.is_shallow else None]
+            self._walks[sha] = {}, self._with_changes(line)
+        found, earlier = self._walks[sha]
+        with suppress(GitError):  # a partial clone may lack old trees
+            while path not in found and (step := next(earlier, None)):
+                for change in step[1]:
+                    found.setdefault(change.path, step[0])
+        return found.get(path)
+
+    def _with_changes(self, line: list[str]) -> Iterator[tuple[Commit, list[Change]]]:
+        flags = ("--stdin", "-r", "-z", "--root", "--no-renames", "--no-ext-diff")
+        for start in range(0, len(line), _COMMITS_AT_ONCE):
+            some = line[start : start + _COMMITS_AT_ONCE]
+            pairs = "".join(" ".join([sha, *self._graph[sha].parents[:1]]) + "\n" for sha in some)
+            fields = iter(run(self.folder, "diff-tree", *flags, stdin=pairs).split("\0"))
+            changes: dict[str, list[Change]] = {}
+            current: list[Change] = []
+            for field in fields:
+                if field.startswith(":"):
+                    current.append(Change(next(fields), field.split()[1] not in _FILE_MODES))
+                else:
+                    current = changes.setdefault(field, [])
+            yield from ((self._commit(sha), changes.get(sha, [])) for sha in some)
+
+    def _main_line(self, sha: str) -> list[str]:
+        """`sha` and its first parents, newest first."""
+        self._load_graph(sha)
+        line = [sha]
+        while parents := self._graph[line[-1]].parents:
+            line.append(parents[0])
         return line
+
+    def _ancestors(self, sha: str) -> set[str]:
+        """`sha` and every commit that leads up to it."""
+        return set(run(self.folder, "rev-list", sha, "--").split())
+
+    def _load_graph(self, sha: str) -> None:
+        if sha in self._graph:
+            return
+        order = ("--topo-order", "--reverse", "--timestamp", "--parents")
+        for row in run(self.folder, "rev-list", *order, sha, "--").splitlines():
+            seconds, name, *parents = row.split()
+            after = (self._graph[parent].corrected_time + 1 for parent in parents)
+            self._graph[name] = _Node(parents, max([int(seconds), *after]), int(seconds))
+
+    def _commit(self, sha: str) -> Commit:
+        node = self._graph[sha]
+        return Commit(sha, _date(node.corrected_time), _date(node.time))
 
     def _stop_reading(self) -> None:
         if self._objects is not None:

@@ -24,7 +24,7 @@ def github_revision(github: GitHub, repo: str, ref: str | None) -> tuple[Revisio
     files = {entry.path for entry in github.tree(repo, pin.sha)}
     revision = Revision(
         Remote(GITHUB, repo),
-        Commit(pin.sha, pin.date, depth=None),
+        Commit(pin.sha, pin.date, pin.date),
         [path for path in files if "/" not in path],
         lambda path: github.read(repo, pin.sha, path) if path in files else None,
         is_open=not github.is_private(repo),

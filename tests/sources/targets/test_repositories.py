@@ -33,7 +33,7 @@ def test_a_clone_gives_its_own_documents_pinned_and_credited(repo):
     origin = second.origin
     assert first.origin.path == "README.md"
     assert origin.url == f"{HOME}/blob/{repo.head}/docs/fast%20path.md"
-    assert (origin.source, origin.license, origin.sequence) == ("example/kernels", "MIT", 1)
+    assert (origin.source, origin.license) == ("example/kernels", "MIT")
     assert (origin.work.title, origin.published_at) == ("Tiled GEMM", "2026-01-01T10:00:00Z")
     assert not origin.shareable, "a clone cannot show that its remote is public"
     assert "secret" not in origin.model_dump_json()
