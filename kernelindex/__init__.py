@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kernelindex.search.summary import Spread, Sweep
     from kernelindex.search.workload import Ranking
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Claim",

@@ -13,7 +13,7 @@ from kernelindex.model.gpus import peak
 from kernelindex.model.units import lower_is_better
 from kernelindex.search.compare import is_named_problem
 from kernelindex.search.table import RunTable
-from kernelindex.store.codes import CURRENT, RELATIONS, to_json
+from kernelindex.store.codes import CURRENT, MISREAD, RELATIONS, to_json
 from kernelindex.store.records import RecordReader
 
 # Two baselines in one row were timed together. Separate runs differ more by chance alone, and
@@ -25,7 +25,8 @@ _ABOUT_THE_BASELINE = ("baseline_", "inferred_from", "column")
 _STANDING_SPEEDUPS = (
     "FROM series AS s JOIN claim_rows AS c ON c.series_id = s.id {joins}"
     " WHERE s.document_id = :document AND s.metric = 'speedup' AND c.value > 0"
-    f" AND c.status = {CURRENT} AND NOT c.hidden AND c.figure_high IS NULL"
+    f" AND c.status = {CURRENT} AND NOT c.hidden AND NOT c.flags & {MISREAD}"
+    " AND c.figure_high IS NULL"
     " AND (:line IS NULL OR c.line = :line)"
 )
 
@@ -119,7 +120,7 @@ class BaselineFinder:
     def _baseline_runs(self) -> dict[str | None, list[int]]:
         table = self._table
         is_baseline = table.field("is_baseline").where(bool)
-        standing = is_baseline & (table.runs["status"] == CURRENT) & (table.runs["hidden"] == 0)
+        standing = is_baseline & (table.runs["status"] == CURRENT) & table.is_shown
         workload, by_workload = table.field("workload"), defaultdict(list)
         for run in np.flatnonzero(standing).tolist():
             by_workload[workload.values[workload.codes[run]]].append(run)

@@ -72,7 +72,8 @@ def restatements(
             " JOIN snapshots AS old ON old.id = s.snapshot_id"
             " JOIN snapshots AS new ON new.id = c.snapshot_id"
             f" WHERE present.document_id = ? AND earlier.{field} != present.{field}"
-            " AND old.sha256 != new.sha256 AND (old.hints, old.read_by) = (new.hints, new.read_by)"
+            " AND old.sha256 != new.sha256 AND old.branch IS new.branch"
+            " AND (old.hints, old.read_by) = (new.hints, new.read_by)"
             " AND c.id NOT IN (SELECT claim_id FROM corrections) ORDER BY old.position",
             (document_id,),
         ):
@@ -84,12 +85,15 @@ def revised_rows(connection: sqlite3.Connection, document_id: int) -> Iterator[i
     """Figures that their source changed or withdrew, and those that took their place."""
     found = connection.execute(
         "WITH old AS MATERIALIZED (SELECT row, slot, snapshot_id, status FROM claim_rows"
-        f"  WHERE {DOCUMENT_CLAIMS} AND status IN ({SUPERSEDED}, {RETRACTED}))"
+        f"  JOIN snapshots ON snapshots.id = snapshot_id WHERE {DOCUMENT_CLAIMS} AND (status ="
+        f"  {RETRACTED} OR status = {SUPERSEDED} AND ifnull(branch, '') = ''))"
         " SELECT row FROM old"
         " UNION SELECT target_row FROM old JOIN claim_links ON claim_row = row AND relation = ?2"
         " UNION SELECT new.row FROM claim_rows AS new JOIN old USING (slot)"
         "  WHERE new.series_id IN (SELECT id FROM series WHERE document_id = ?1)"
-        f"  AND old.status = {SUPERSEDED} AND new.snapshot_id != old.snapshot_id"
+        f"  AND old.status = {SUPERSEDED} AND new.status != {SUPERSEDED}"
+        "  AND new.snapshot_id != old.snapshot_id"
+        "  AND ifnull((SELECT branch FROM snapshots WHERE id = new.snapshot_id), '') = ''"
         "  AND NOT EXISTS (SELECT 1 FROM sightings"
         "   WHERE claim_row = new.row AND sightings.snapshot_id = old.snapshot_id)",
         (document_id, RELATIONS.index("corrected_by")),

@@ -216,4 +216,9 @@ _EXPLAINERS: dict[Flag, Callable[[Searcher, Claim], Explanation | None]] = {
     "mixed_precision": _mixed_precision,
     "inconsistent": _inconsistent,
     "revised": _revised,
+    "misread": lambda searcher, claim: (
+        f"The same text was read again, and “{_figure(claim)}” was no longer taken for a claim. "
+        "The source has not withdrawn it.",
+        [],
+    ),
 }

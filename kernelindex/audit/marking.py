@@ -14,7 +14,15 @@ from kernelindex.audit.sizes import rows_with_a_size_nearby
 from kernelindex.model.figure import Series
 from kernelindex.model.terms import Flag
 from kernelindex.search.table import RunTable
-from kernelindex.store.codes import BOUNDS, CURRENT, IN_JSON_LIST, RELATIONS, flag_bits, to_json
+from kernelindex.store.codes import (
+    BOUNDS,
+    CURRENT,
+    IN_JSON_LIST,
+    MISREAD,
+    RELATIONS,
+    flag_bits,
+    to_json,
+)
 from kernelindex.store.columns import Indexes
 from kernelindex.store.records import RecordReader
 from kernelindex.store.shapes import load_axis_sets
@@ -67,10 +75,10 @@ class Auditor:
     def flags(
         self, document_id: int, document: Claims, groups: Iterable[Alike]
     ) -> NDArray[np.int32]:
-        flags = np.zeros(len(document["row"]), np.int32)
+        flags: NDArray[np.int32] = document["flags"] & MISREAD
         impossible = np.zeros(len(flags), bool)
         for group in groups:
-            flags[group.claims] = flag_bits(_shared_flags(group))
+            flags[group.claims] |= flag_bits(_shared_flags(group))
             impossible[group.claims] = self._above_peak(document, group)
         rows = document["row"][impossible].tolist()
         by_row: dict[Flag, Iterable[int]] = {

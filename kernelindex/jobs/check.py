@@ -1,20 +1,22 @@
 """Find claims again at their pinned place, and see what their source says today."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, islice
-from typing import Literal
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import Field
 
+from kernelindex.model import identity
 from kernelindex.model.assemble import assemble_claim
 from kernelindex.model.claim import Claim, Record
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
-from kernelindex.model.ids import IdMaker, namesake_id, slot_of
+from kernelindex.model.ids import IdMaker, id_scope, qualifiers_conflict, slot_of
+from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
 from kernelindex.sources.targets import Lookup
@@ -22,6 +24,7 @@ from kernelindex.sources.targets.again import Revisit
 from kernelindex.store import Store
 from kernelindex.store.versions import StoredVersion
 
+_Key = TypeVar("_Key")
 Pinned = Literal["found", "not_found", "unavailable"]
 Today = Literal["unchanged", "changed", "gone", "unreachable"]
 
@@ -38,40 +41,40 @@ class Check(Record):
     now: Claim | None = Field(default=None, description="What stands in its place today")
 
 
+class _Named(NamedTuple):
+    id: str
+    slot: int
+    figure: Figure
+
+
 class _Reading:
     """The figures of one version, by id and by what they measure."""
 
-    def __init__(self, snapshot: Snapshot, scope: str, salt: str) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        make_id = IdMaker(scope)
-        self.by_id = {make_id(figure): figure for figure in read(snapshot)}
-        self._salt = salt
+        make_id = IdMaker(id_scope(snapshot.origin.document))
+        named = (_Named(make_id(figure), slot_of(figure), figure) for figure in read(snapshot))
+        self.by_id = {one.id: one for one in named}
 
-    def find(self, claim_id: str) -> Figure | None:
-        return self.by_id.get(claim_id) or self._by_namesake_id.get(claim_id)
-
-    @cached_property
-    def _by_namesake_id(self) -> dict[str, Figure]:
-        return {namesake_id(key, self._salt): figure for key, figure in self.by_id.items()}
+    def find(self, ids: Iterable[str]) -> _Named | None:
+        return next(filter(None, map(self.by_id.get, ids)), None)
 
     @cached_property
-    def by_slot(self) -> dict[int, list[Figure]]:
-        slots = defaultdict(list)
-        for figure in self.by_id.values():
-            slots[slot_of(figure)].append(figure)
-        return dict(slots)
+    def by_slot(self) -> dict[int, list[_Named]]:
+        return self._grouped(lambda one: one.slot)
 
     @cached_property
-    def in_prose(self) -> dict[tuple[float, str | None], list[Figure]]:
-        amounts = defaultdict(list)
-        for figure in self.by_id.values():
-            if figure.series.method == "prose":
-                amounts[figure.figure, figure.series.unit].append(figure)
-        return dict(amounts)
+    def by_number(self) -> dict[float, list[_Named]]:
+        return self._grouped(lambda one: one.figure.figure)
 
-    def claim(self, figure: Figure) -> Claim:
-        assert figure.claim_id
-        return assemble_claim(figure.claim_id, figure, self.snapshot.origin, self.snapshot.sha256)
+    def _grouped(self, key: Callable[[_Named], _Key]) -> dict[_Key, list[_Named]]:
+        groups = defaultdict(list)
+        for one in self.by_id.values():
+            groups[key(one)].append(one)
+        return groups
+
+    def claim(self, named: _Named) -> Claim:
+        return assemble_claim(named.id, named.figure, self.snapshot.origin, self.snapshot.sha256)
 
 
 class _DocumentCheck:
@@ -79,14 +82,11 @@ class _DocumentCheck:
 
     def __init__(self, store: Store, revisit: Revisit, version: StoredVersion) -> None:
         self._store, self._version = store, version
-        self._naming = store.connection.execute(
-            "SELECT scope, salt FROM documents WHERE id = ?", (version.document_id,)
-        ).fetchone()
         self._unreachable: str | None = None
         self._today: _Reading | None = None
         try:
-            latest = revisit.today(version.origin, version.hints)
-            self._today = _Reading(latest, *self._naming) if latest else None
+            latest = revisit.today(_present_place(store, version), version.hints)
+            self._today = _Reading(latest) if latest else None
         except KernelIndexError as error:
             self._unreachable = str(error)
         self._pinned, self._pinned_in = self._read_pinned(revisit)
@@ -100,21 +100,26 @@ class _DocumentCheck:
         with suppress(KernelIndexError):
             pinned = revisit.at_pin(version.origin, version.hints)
             if pinned and pinned.sha256 == version.sha256:
-                return _Reading(pinned, *self._naming), "source"
+                return _Reading(pinned), "source"
         with suppress(KernelIndexError):
             if data := self._store.content(version.sha256):
                 stored = Snapshot(version.origin, data, version.hints)
                 if self._today:
                     stored = replace(stored, sibling=self._today.snapshot.sibling)
                 if stored.sha256 == version.sha256:
-                    return _Reading(stored, *self._naming), "stored copy"
+                    return _Reading(stored), "stored copy"
         return None, None
 
     def check(self, claim: Claim) -> Check:
+        stored, ids = self._store.as_read(claim.id), self._store.ids_of(claim.id)
+        then = _Named(claim.id, stored.slot, stored.figure)
         pinned: Pinned = "unavailable"
         if self._pinned:
-            pinned = "found" if self._pinned.find(claim.id) else "not_found"
-        today, figure, reason = self._compare(claim)
+            # An id that is not the statement's own is found by its place.
+            alike = self._pinned.by_number.get(then.figure.figure, [])
+            found = self._pinned.find(ids) or _partner(identity.at_same_place([then], alike))
+            pinned, then = ("found", found) if found else ("not_found", then)
+        today, now, reason = self._compare(claim, then, ids)
         return Check(
             id=claim.id,
             pinned=pinned,
@@ -122,38 +127,68 @@ class _DocumentCheck:
             today=today,
             reason=reason,
             claim=claim,
-            now=self._today.claim(figure) if self._today and figure else None,
+            now=self._today.claim(now) if self._today and now else None,
         )
 
-    def _compare(self, claim: Claim) -> tuple[Today, Figure | None, str | None]:
+    def _compare(
+        self, claim: Claim, then: _Named, ids: list[str]
+    ) -> tuple[Today, _Named | None, str | None]:
+        today = self._today
         if self._unreachable:
             return "unreachable", None, self._unreachable
-        if self._today is None:
+        if today is None:
             return "gone", None, "The document no longer exists."
-        if same := self._today.find(claim.id):
-            if same.retracted and claim.status != "retracted":
+        alike = self._new(today.by_number.get(then.figure.figure, []))
+        match = identity.carried_over if self._pinned else identity.read_alike
+        if same := today.find([then.id, *ids]) or _partner(match([then], alike)):
+            if same.figure.retracted and claim.status != "retracted":
                 return "changed", same, "Its author has withdrawn it."
+            if self._pinned and (field := _restated(then.figure, same.figure)):
+                return "changed", same, f"The number is the same, but its {field} is not."
             return "unchanged", same, None
-        if successor := self._successor(self._today, claim):
+        if successor := self._successor(today, then):
             return "changed", successor, None
-        reworded = self._new(self._today.in_prose.get((claim.figure, claim.unit), []))
-        if claim.provenance.method == "prose" and (figure := next(reworded, None)):
-            return "gone", figure, "Its sentence is gone, but a new one has the same figure."
+        reworded = (one for one in alike if _is_same_prose_figure(then.figure, one.figure))
+        if other := next(reworded, None):
+            return "gone", other, "Its sentence is gone, but a new one has the same figure."
         return "gone", None, "The document no longer states it."
 
-    def _successor(self, today: _Reading, claim: Claim) -> Figure | None:
+    def _successor(self, today: _Reading, then: _Named) -> _Named | None:
         """The new figure for the same measurement. Among repeated runs, order decides."""
-        (slot,) = self._store.connection.execute(
-            "SELECT slot FROM claim_rows WHERE id = ?", (claim.id,)
-        ).fetchone()
-        before = self._pinned.by_slot.get(slot, []) if self._pinned else []
-        dropped = [figure.claim_id for figure in before if figure.claim_id not in today.by_id]
-        position = dropped.index(claim.id) if claim.id in dropped else 0
-        return next(islice(self._new(today.by_slot.get(slot, [])), position, None), None)
+        before = self._pinned.by_slot.get(then.slot, []) if self._pinned else []
+        dropped = [one.id for one in before if one.id not in today.by_id]
+        position = dropped.index(then.id) if then.id in dropped else 0
+        return next(islice(self._new(today.by_slot.get(then.slot, [])), position, None), None)
 
-    def _new(self, figures: Iterable[Figure]) -> Iterator[Figure]:
+    def _new(self, figures: Iterable[_Named]) -> list[_Named]:
         earlier = self._pinned.by_id if self._pinned else {}
-        return (figure for figure in figures if figure.claim_id not in earlier)
+        return [one for one in figures if one.id not in earlier]
+
+
+def _partner(pairs: Iterator[tuple[_Named, _Named]]) -> _Named | None:
+    return next((new for _, new in pairs), None)
+
+
+def _is_same_prose_figure(one: Figure, other: Figure) -> bool:
+    return (
+        one.series.method == other.series.method == "prose" and one.series.unit == other.series.unit
+    )
+
+
+def _restated(then: Figure, now: Figure) -> str | None:
+    """What the source now says otherwise of a figure, in words that its id leaves out."""
+    for field in ("unit", "gpu", "dtype", "baseline"):
+        before, after = getattr(then.series, field), getattr(now.series, field)
+        if before and after and before != after:
+            return field
+    is_relabelled = qualifiers_conflict(then.qualifier, now.qualifier)
+    return "row" if is_relabelled and not identity.agrees(then, now) else None
+
+
+def _present_place(store: Store, version: StoredVersion) -> Origin:
+    """A loose file may have moved since this version was read."""
+    last = store.last_read(version.origin.document) if version.origin.kind == "local" else None
+    return (last or version).origin
 
 
 def check(store: Store, claims: Iterable[Claim], lookup: Lookup) -> Iterator[Check]:

@@ -130,6 +130,7 @@ def add_claim(
         quote=quote,
         bound="range" if high else bound,
         figure_high=high or None,
+        statement=entered,
     )
     with store.writing():
         store.ingest(

@@ -10,6 +10,7 @@ from kernelindex.model.errors import InputError, KernelIndexError, UnrecognisedF
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import all_readers, read
+from kernelindex.sources.dates import with_own_date
 from kernelindex.sources.selection import is_prose
 from kernelindex.sources.targets import Found, Item, Lookup, find
 
@@ -26,7 +27,7 @@ def gather(targets: Iterable[str], lookup: Lookup, hints: Hints) -> list[Item]:
 
 
 def _load(found: Found, hints: Hints) -> Snapshot:
-    snapshot = found.load()
+    snapshot = with_own_date(found.load())
     # An empty file is more often a failed run than a withdrawal, unless someone committed it.
     if not snapshot.data and (found.named or snapshot.origin.commit is None):
         raise UnrecognisedFormatError(f"{snapshot.name}: the file is empty. Save it again.")
@@ -49,7 +50,7 @@ class Reading:
 
 def extract(items: Iterable[Item]) -> Iterator[Reading]:
     """Read each document. Only one that the user named raises for a fault."""
-    for found in (item for item in items if isinstance(item, Found)):
+    for found in (item for item in items if isinstance(item, Found) and not item.is_repeat):
         reading = Reading(found)
         try:
             snapshot = found.load()

@@ -1,8 +1,10 @@
 """Open an index, and put snapshots into it."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
+from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.store import Ingested, Store
@@ -46,8 +48,26 @@ def _start(store: Store) -> None:
 def index_snapshot(store: Store, snapshot: Snapshot, note: Note = ignore) -> Ingested:
     """Read and store one document. Call `finish_indexing` after the last one."""
     from kernelindex.readers.registry import read
+    from kernelindex.sources.dates import with_own_date
 
-    return store.ingest(snapshot, read(snapshot, note))
+    snapshot = with_own_date(snapshot)
+    with store.attempt():
+        _renew_ids(store, snapshot)
+        return store.ingest(snapshot, read(snapshot, note))
+
+
+def _renew_ids(store: Store, snapshot: Snapshot) -> None:
+    """Read again the stored versions whose claims have outdated ids, so that none is mistaken for
+    a figure that the source has dropped. Each old id then leads to its claim's new one."""
+    from kernelindex.readers.registry import read
+    from kernelindex.sources.dates import with_own_date
+
+    for version in store.versions_to_renew(snapshot):
+        is_at_hand = version.sha256 == snapshot.sha256
+        if data := snapshot.data if is_at_hand else store.content(version.sha256):
+            stored = with_own_date(Snapshot(version.origin, data, version.hints, snapshot.sibling))
+            with suppress(InputError):
+                store.ingest(stored, read(stored), again=version)
 
 
 def finish_indexing(store: Store) -> None:

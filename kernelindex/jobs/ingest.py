@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
 from kernelindex.jobs.indexing import finish_indexing, index_snapshot
@@ -12,11 +16,15 @@ from kernelindex.model.errors import (
     InputError,
     UnrecognisedFormatError,
 )
+from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.targets import Absences, Found, Item
+from kernelindex.sources.targets import Absences, Found, Item, Renames
 from kernelindex.store import Ingested, Store
+from kernelindex.store.versions import StoredVersion
+
+_ABOUT_THE_RUN = ("gpu", "dtype", "operation", "subject")
 
 
 class Outcome(Record):
@@ -38,24 +46,44 @@ def ingest(
     store: Store, items: list[Item], progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Iterator[Outcome]:
     """The documents that the user named go in together or not at all; the rest one by one."""
-    named = [item for item in items if isinstance(item, Found) and item.named]
-    with store.writing():
+    with store.attempt():
+        for item in items:
+            if isinstance(item, Renames):
+                _rename(store, item)
+        named = [item for item in items if isinstance(item, Found) and item.named]
         outcomes = [_add(store, found, found.load()) for found in named]
     yield from outcomes
-    for done, item in enumerate(items):
-        progress(done, len(items))
-        if isinstance(item, Absences):
-            yield from mark_absences(store, item)
-        elif not item.named:
-            yield _try_to_add(store, item)
+    for _, run in groupby(enumerate(items), key=_group):
+        steps = list(run)
+        # Loading may download, which must not keep other writers waiting. A history is at hand.
+        with store.attempt() if steps[1:] else nullcontext():
+            outcomes = []
+            for done, item in steps:
+                progress(done, len(items))
+                outcomes += _take(store, item)
+        yield from outcomes
     finish_indexing(store)
+
+
+def _group(step: tuple[int, Item]) -> int | str:
+    """The versions of one file go in together."""
+    done, item = step
+    return (not isinstance(item, Renames) and item.history_of) or done
+
+
+def _take(store: Store, item: Item) -> Iterator[Outcome]:
+    if isinstance(item, Absences):
+        yield from mark_absences(store, item)
+    elif isinstance(item, Found) and not item.named:
+        outcome = _try_to_add(store, item)
+        if not item.is_repeat or outcome.added or outcome.kept:
+            yield outcome
 
 
 def _try_to_add(store: Store, found: Found) -> Outcome:
     try:
-        # Loading may download, which must not keep other writers waiting.
         snapshot = found.load()
-        with store.writing():
+        with store.attempt():
             return _add(store, found, snapshot)
     except (InputError, FetchError) as error:
         if isinstance(error, UnrecognisedFormatError):
@@ -66,19 +94,16 @@ def _try_to_add(store: Store, found: Found) -> Outcome:
 def _add(store: Store, found: Found, snapshot: Snapshot) -> Outcome:
     notes: list[str] = []
     origin = snapshot.origin
-    if origin.document.startswith("file:") and not store.versions(origin.document):
-        store.adopt_moved_file(snapshot, lambda path: not os.path.lexists(path))
-    versions = store.versions(origin.document)
-    if found.past and not versions and next(read(snapshot), None) is None:
+    last = store.last_read(origin.document, snapshot.sha256) or _adopt_moved_file(store, snapshot)
+    if found.history_of and not last and next(read(snapshot), None) is None:
         # A document's history starts with its first figure.
         return Outcome(name=found.name, result="read", document=origin.document)
-    for earlier in versions:
-        if earlier.sha256 == snapshot.sha256:
-            snapshot = _with_earlier_hints(snapshot, earlier.hints)
+    if last:
+        snapshot = _with_earlier_options(store, snapshot, last, notes.append)
     try:
         ingested = index_snapshot(store, snapshot, notes.append)
     except UnrecognisedFormatError as error:
-        if versions:
+        if last:
             raise InputError(f"{error} Its earlier claims are kept.") from error
         raise
     if _may_be_an_error_page(origin) and ingested.removed and not (ingested.added or ingested.kept):
@@ -93,14 +118,62 @@ def _add(store: Store, found: Found, snapshot: Snapshot) -> Outcome:
     )
 
 
-def _with_earlier_hints(snapshot: Snapshot, earlier: Hints) -> Snapshot:
-    """What the user once said about these very bytes still holds, unless they say otherwise."""
+def _rename(store: Store, renames: Renames) -> None:
+    for document in store.documents(renames.prefix):
+        origins = [version.origin for version in store.versions(document)]
+        changes = ((old, renames.renamed(old)) for old in reversed(origins))
+        old, new = next((change for change in changes if change[1]), (None, None))
+        if old and new and (old.document, old.repository) != (new.document, new.repository):
+            store.rename(document, partial(_renamed_like, new, renames))
+
+
+def _renamed_like(example: Origin, renames: Renames, origin: Origin) -> Origin:
+    """What shows that one version belongs to a repository holds for the others."""
+    names = example.model_dump(include={"document", "source", "repository"})
+    return renames.renamed(origin) or origin.model_copy(update=names)
+
+
+def _adopt_moved_file(store: Store, snapshot: Snapshot) -> StoredVersion | None:
+    """If these bytes were last seen in a loose file of this name that is gone, it has moved."""
+    origin = snapshot.origin
+    if origin.kind != "local" or origin.path is None:
+        return None
+    for document in store.documents_with(snapshot.sha256):
+        path = Path(document.removeprefix("file:"))
+        if path.is_absolute() and path.name == Path(origin.path).name and not os.path.lexists(path):
+            last = store.last_read(document)
+            if last and last.sha256 == snapshot.sha256:
+                name = {"document": origin.document}
+                store.rename(document, partial(Origin.model_copy, update=name))
+                return last
+    return None
+
+
+def _with_earlier_options(
+    store: Store, snapshot: Snapshot, last: StoredVersion, note: Note
+) -> Snapshot:
+    """What the user once said about a file still holds, unless they say otherwise."""
     given = snapshot.hints.model_dump(exclude_defaults=True)
-    remembered = {"gpu", "unit", "baseline", "subject", "operation", "dtype", "mapping"}
-    if "reader" in given or "mapping" in given:
-        remembered.remove("mapping")
-    kept = earlier.model_dump(include=remembered, exclude_defaults=True)
+    remembered = {*_ABOUT_THE_RUN, "unit", "baseline"}
+    if "reader" not in given and "mapping" not in given:
+        remembered |= {"reader", "mapping"}
+    kept = last.hints.model_dump(include=remembered - given.keys(), exclude_defaults=True)
+    held = replace(snapshot, hints=Hints(**kept | given))
+    doubtful = [name for name in _ABOUT_THE_RUN if name in kept]
+    if not doubtful or last.sha256 == snapshot.sha256 or _keeps_a_figure(store, held, last):
+        return held
+    options = " ".join(f"--{name} {kept.pop(name)}" for name in doubtful)
+    note(f"{snapshot.name}: every figure is new, so `{options}` is dropped. Give it if it holds.")
     return replace(snapshot, hints=Hints(**kept | given))
+
+
+def _keeps_a_figure(store: Store, snapshot: Snapshot, last: StoredVersion) -> bool:
+    """A file that has grown or been edited does. One that another run overwrote does not."""
+    earlier = Snapshot(last.origin, store.content(last.sha256) or b"", last.hints, snapshot.sibling)
+    with suppress(InputError):
+        numbers = {(figure.figure, figure.series.unit) for figure in read(earlier)}
+        return any((figure.figure, figure.series.unit) in numbers for figure in read(snapshot))
+    return False
 
 
 def _may_be_an_error_page(origin: Origin) -> bool:
@@ -111,13 +184,17 @@ def _may_be_an_error_page(origin: Origin) -> bool:
 def mark_absences(store: Store, absences: Absences) -> Iterator[Outcome]:
     """Mark the claims of each document that no longer exists as removed."""
     for document in store.documents(absences.prefix):
-        versions = store.versions(document)
-        origin = absences.absence(versions[-1].origin) if versions else None
-        if origin is not None and (ingested := store.mark_vanished(origin)).removed:
-            yield Outcome.model_validate(
-                {"name": origin.path or document, "result": "vanished", "commit": origin.commit}
-                | _counts(ingested)
-            )
+        for last in store.branch_heads(document):
+            origin = absences.absence(last.origin)
+            if origin is None:
+                continue
+            ingested = store.mark_vanished(origin, absences.follows)
+            # Nothing has vanished from the source when an edit is undone or a branch left.
+            if ingested.removed and origin is not last.origin:
+                yield Outcome.model_validate(
+                    {"name": origin.path or document, "result": "vanished", "commit": origin.commit}
+                    | _counts(ingested)
+                )
 
 
 def _counts(ingested: Ingested) -> dict[str, object]:

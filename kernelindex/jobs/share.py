@@ -16,6 +16,7 @@ from kernelindex.jobs.files import replacing
 from kernelindex.model.errors import InputError, NotFoundError
 from kernelindex.model.limits import MAX_UNPACKED_BYTES
 from kernelindex.store import Store
+from kernelindex.store.known import last_row
 from kernelindex.store.transfer.lines import FORMAT, VERSION, Line
 from kernelindex.store.transfer.load import load
 
@@ -80,10 +81,10 @@ def import_export(store: Store, path: Path, *, keep_times: bool) -> Counter[str]
             raise InputError(
                 f"{path}: not a KernelIndex export. For results, use `kernelindex ingest`."
             )
-        if header.get("version") != VERSION:
+        if header.get("version") not in range(1, VERSION + 1):
             raise InputError(
                 f"{path}: is in export format {header.get('version')}, and this KernelIndex "
-                f"reads format {VERSION}. Upgrade KernelIndex."
+                f"reads up to {VERSION}. Upgrade KernelIndex."
             )
         file.seek(0)
         reader = _LineReader(file)
@@ -109,5 +110,4 @@ def _reason(error: Exception) -> str:
 
 def holds_only_starter_claims(store: Store) -> bool:
     """Importing into such an index is a move, so the other index's dates carry over."""
-    (claims,) = store.connection.execute("SELECT ifnull(max(row), 0) FROM claim_rows").fetchone()
-    return bool(claims <= (store.meta("starter_claims") or 0))
+    return bool(last_row(store.connection) <= (store.meta("starter_claims") or 0))

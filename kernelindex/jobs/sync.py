@@ -15,7 +15,7 @@ from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
 from kernelindex.sources.pull.save import Saver, watched
 from kernelindex.sources.pull.tasks import Task
-from kernelindex.sources.targets import Absences, Item
+from kernelindex.sources.targets import Absences, Found, Item
 from kernelindex.store import Ingested, Store
 
 # A network that drops packets costs one time-out a host, so not every host is tried.
@@ -105,6 +105,7 @@ class _Run:
         if isinstance(item, Absences):
             self.changes += mark_absences(self.store, item)
             return
+        assert isinstance(item, Found)
         snapshot, siblings = watched(item.load())
         ingested = _add(self.store, snapshot, self.notes.append)
         self.documents += 1

@@ -79,6 +79,7 @@ def assemble_claim(
             measured_commit=series.measured_commit,
             version=origin.version,
             uncommitted=origin.uncommitted,
+            branch=origin.branch,
             sha256=sha256,
             published_at=origin.published_at,
             retrieved_at=origin.retrieved_at,

@@ -36,6 +36,7 @@ class Provenance(Record):
     )
     version: str | None = None
     uncommitted: bool = False
+    branch: str | None = Field(default=None, description="Set if it is not the default branch")
     sha256: str
     published_at: str | None = None
     retrieved_at: str

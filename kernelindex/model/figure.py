@@ -40,11 +40,12 @@ class Series:
 class Figure:
     """One number in a document.
 
-    `key` says which measurement this is, in the document's own words and without the number: the
-    identifying cells of a row and the column's name, or a sentence with its figures masked. It
-    must not depend on position or on our vocabulary. The claim's id is a hash of the document,
-    the key and the number, and a later version with the same key but another number supersedes
-    it. Keys may repeat.
+    `key` says which measurement this is, without its number or position. A later version with
+    the same key but another number supersedes it. Keys may repeat.
+
+    The claim's id is a hash of the document, the number and `statement`, which readers/keys.py
+    gives for tables and text. A format with fixed fields can leave it out: the id then takes the
+    key and the unit, so the key must be those fields as written.
     """
 
     series: Series
@@ -64,4 +65,6 @@ class Figure:
     value_high: float | None = None
     retracted: bool = False
     links: tuple[tuple[Relation, "Figure"], ...] = ()  # to figures yielded from the same document
+    statement: str | None = None
+    qualifier: int | None = None  # of a row's labels that the statement leaves out
     claim_id: str | None = field(default=None, init=False)  # set when it is named

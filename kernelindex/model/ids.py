@@ -10,12 +10,32 @@ _PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
 
 ID_PATTERN = re.compile(f"[{_ALPHABET}]{{16}}")
 
+# Frozen, like the patterns of readers/keys.py, and so not taken from the GPU catalogue.
+_GPU_WORD = re.compile(
+    r"(?<![a-z0-9])(?:g?[abhv][1-8]00|[ahl][1-4]0[gs]?|[lt]4|mi[0-9]{2,3}[ax]?|gfx[0-9]{2,4}a?"
+    r"|(?:[rg]tx|rx)[ _-]?a?[0-9]{4}|[3-5]0[6-9]0|sm_?[0-9]{2,3})(?![0-9])"
+)
+_NEAREST_FOLDERS = 5
+_LABEL_BITS = 28
+
 
 def id_scope(document: str) -> str:
-    """The part of a document's name that ids depend on: a loose file's folder is left out."""
-    if document.startswith("file:"):
-        return "file:" + re.split(r"[/\\]", document)[-1]
-    return document
+    """The part of a document's name that ids depend on.
+
+    A loose file is the same in any folder and on any machine, unless its folder names a GPU.
+    """
+    if not document.startswith("file:"):
+        return document
+    *folders, name = re.split(r"[/\\]", document.removeprefix("file:"))
+    nearest = folders[: -_NEAREST_FOLDERS - 1 : -1]
+    gpus = next(filter(None, (_GPU_WORD.findall(folder.lower()) for folder in nearest)), [])
+    return f"file:{'/'.join([*gpus, name])}"
+
+
+def is_other_gpu(earlier_scope: str | None, scope: str | None) -> bool:
+    """Whether a loose file has moved from one GPU's folder to another's."""
+    scopes = (earlier_scope or "", scope or "")
+    return earlier_scope != scope and all(s.startswith("file:") and "/" in s for s in scopes)
 
 
 def digest(text: str, size: int) -> int:
@@ -27,6 +47,23 @@ def slot_of(figure: Figure) -> int:
     return digest(figure.key, 6) >> 1
 
 
+def qualifier_of(columns: str, labels: str) -> int:
+    """Packs which columns qualify a figure, and what they say."""
+    return digest(columns, 2) << _LABEL_BITS | digest(labels, 4) >> 32 - _LABEL_BITS
+
+
+def joined_qualifier(one: int | None, other: int | None) -> int | None:
+    """For a figure that is computed from two others."""
+    if one is None or other is None:
+        return one or other
+    return qualifier_of(f"{one >> _LABEL_BITS} {other >> _LABEL_BITS}", f"{one} {other}")
+
+
+def qualifiers_conflict(one: int | None, other: int | None) -> bool:
+    """Whether the same columns say something else. A new column contradicts nothing."""
+    return one is not None and other is not None and 0 < one ^ other < 1 << _LABEL_BITS
+
+
 def _spelled(bits: int) -> str:
     return (
         f"{_PAIRS[bits & 1023]}{_PAIRS[bits >> 10 & 1023]}{_PAIRS[bits >> 20 & 1023]}"
@@ -34,9 +71,9 @@ def _spelled(bits: int) -> str:
     )
 
 
-def namesake_id(claim_id: str, salt: str) -> str:
-    """The id of a statement that another file of the same name has already made."""
-    return claim_id[:4] + _spelled(digest(f"{salt}\0{claim_id}", 8))
+def variant_id(claim_id: str, difference: str) -> str:
+    """The id of a statement whose plain id already means something else in this index."""
+    return claim_id[:4] + _spelled(digest(f"{difference}\0{claim_id}", 8))
 
 
 class IdMaker:
@@ -50,17 +87,21 @@ class IdMaker:
         self._scope = scope
         bits = digest(scope, 3)
         self._prefix = _PAIRS[bits & 1023] + _PAIRS[bits >> 10 & 1023]
-        self._taken: set[int] = set()
+        self._qualifiers: dict[int, int | None] = {}
         self._repeats: dict[int, int] = {}
 
     def __call__(self, figure: Figure) -> str:
         high = "" if figure.figure_high is None else repr(float(figure.figure_high))
-        statement = f"{self._scope}\0{figure.key}\0{float(figure.figure)!r}\0{high}"
+        words = figure.statement or f"{figure.key}\0{figure.series.unit}"
+        statement = f"{self._scope}\0{words}\0{float(figure.figure)!r}\0{high}"
         bits = digest(statement, 8)
-        if bits in self._taken:
+        if self._qualifiers.get(bits, figure.qualifier) != figure.qualifier:
+            statement += f"\0{figure.qualifier}"
+            bits = digest(statement, 8)
+        if bits in self._qualifiers:
             repeat = self._repeats[bits] = self._repeats.get(bits, 0) + 1
             bits = digest(f"{statement}\0{repeat}", 8)
         else:
-            self._taken.add(bits)
+            self._qualifiers[bits] = figure.qualifier
         figure.claim_id = self._prefix + _spelled(bits)
         return figure.claim_id

@@ -46,7 +46,8 @@ class Origin(BaseModel):
 
     document: str = Field(
         description="Names the document across its versions, as `github.com/owner/repo/path` or "
-        "`arxiv.org/2205.14135`. A file outside any repository is `file:` and its absolute path."
+        "`arxiv.org/2205.14135`. In a repository with no remote it is `git:FIRST_COMMIT/path`, and "
+        "outside any repository `file:` and its absolute path."
     )
     source: str = Field(description="The collection it belongs to: `liger`, `owner/repo`, a host")
     kind: SourceKind
@@ -59,9 +60,7 @@ class Origin(BaseModel):
     )
     commit: str | None = None
     version: str | None = Field(default=None, description="A paper's `v2`, a release's tag")
-    sequence: int | None = Field(
-        default=None, description="Grows with each version: a paper's version, a commit's depth"
-    )
+    sequence: int | None = Field(default=None, description="The number of a paper's version")
     published_at: str | None = Field(
         default=None, description="The document's own date, or else when it last changed; in UTC"
     )
@@ -69,7 +68,7 @@ class Origin(BaseModel):
         default=None, description="When `commit` was made, moved to after its parents if need be"
     )
     changed_at: str | None = Field(
-        default=None, description="The same for the commit that last changed the file, if known"
+        default=None, description="When the commit that last changed the file was made, if known"
     )
     branch: str | None = Field(
         default=None, description="Set only where the default branch lacks this version"
@@ -82,6 +81,10 @@ class Origin(BaseModel):
     license: str | None = None
     shareable: bool = Field(default=True, description="False for private files and unlicensed data")
     work: Work | None = None
+
+    @property
+    def pin(self) -> str | None:
+        return None if self.uncommitted else self.commit or self.version
 
 
 _RENDERED_BY_FORGE = re.compile(r"\.(md|markdown|mdx|rst|adoc|org|ipynb)$", re.IGNORECASE)

@@ -32,6 +32,18 @@ def _no_sibling(path: str) -> bytes | None:
     return None
 
 
+# Whether the source shows a version to come after this other one, whatever their dates say.
+Follows = Callable[[Origin], bool]
+
+
+def by_date_alone(other: Origin) -> bool:
+    return False
+
+
+def after_all_others(other: Origin) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """`sibling` reads another file of the same version, by its path from this one's folder."""
@@ -40,6 +52,7 @@ class Snapshot:
     data: bytes = field(repr=False)
     hints: Hints = field(default_factory=Hints)
     sibling: Callable[[str], bytes | None] = field(default=_no_sibling, repr=False, compare=False)
+    follows: Follows = field(default=by_date_alone, repr=False, compare=False)
 
     @cached_property
     def sha256(self) -> str:

@@ -33,6 +33,7 @@ Flag = Literal[
     "mixed_precision",
     "inconsistent",
     "revised",
+    "misread",
 ]
 
 Shape = dict[str, int | float]

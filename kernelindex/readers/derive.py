@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from kernelindex.model.assemble import base_values
 from kernelindex.model.figure import Figure, Series
+from kernelindex.model.ids import joined_qualifier
 from kernelindex.model.units import base_scale, speed_ratio
 
 _SPEED_METRICS = ("latency", "throughput", "flops", "bandwidth")
@@ -38,6 +39,8 @@ class SpeedupDeriver:
             anchor=subject.anchor,
             quote=subject.quote,
             links=(("subject_timing", subject), ("baseline_timing", baseline)),
+            statement=subject.statement and f"{subject.statement}\0over\0{baseline.statement}",
+            qualifier=joined_qualifier(subject.qualifier, baseline.qualifier),
         )
 
     def _series_for(self, subject: Series, baseline: Series, name: str | None) -> Series:

@@ -25,7 +25,7 @@ from kernelindex.search.terms import (
     ValueIn,
     Words,
 )
-from kernelindex.store.codes import FLAGS, to_json
+from kernelindex.store.codes import FLAGS, MISREAD, to_json
 from kernelindex.store.columns import Indexes
 from kernelindex.store.text import tokens
 
@@ -56,6 +56,8 @@ class Matches:
 def match(table: RunTable, query: Query) -> Matches:
     columns = table.columns
     runs: Mask = (table.runs["hidden"] == 0) | query.names("hidden")
+    if not _asks_for_misread(query):
+        runs &= table.runs["flags"] & MISREAD == 0
     shapes = np.ones(columns.last_shape + 1, bool)
     by_claim: list[Term] = []
     for term in query.terms:
@@ -75,6 +77,15 @@ def match(table: RunTable, query: Query) -> Matches:
         counts = np.add.reduceat(keep.view(np.uint8), columns.starts, dtype=np.int32)
     matching = np.flatnonzero(counts)
     return Matches(table, matching, counts[matching].astype(np.intp), keep)
+
+
+def _asks_for_misread(query: Query) -> bool:
+    return any(
+        isinstance(term, FieldIs)
+        and not term.negated
+        and (term.field in ("id", "hidden") or any(c.value == "misread" for c in term.choices))
+        for term in query.terms
+    )
 
 
 def axis_sizes(table: RunTable, axis: str) -> NDArray[np.float64]:
@@ -109,7 +120,8 @@ def _claims_where(table: RunTable, term: Term) -> Mask:
     if isinstance(term, AxisIn):
         return _within(axis_sizes(table, term.axis), term.intervals)[columns.shapes]
     if isinstance(term, FieldIs):
-        return np.isin(columns.rows, _looked_up(table, "row", "claim_rows", "id", term))
+        rows = _looked_up(table, "row", "claim_rows", "id", term)
+        return np.isin(columns.rows, rows + _looked_up(table, "claim_row", "aliases", "id", term))
     assert isinstance(term, ValueIn)
     runs = table.field("metric").where(lambda metric: metric == term.metric)
     if not term.intervals:

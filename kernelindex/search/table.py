@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelindex.store import Store
-from kernelindex.store.codes import STATUSES, VERDICTS
+from kernelindex.store.codes import MISREAD, STATUSES, VERDICTS
 from kernelindex.store.columns import Columns, Indexes
 from kernelindex.store.shapes import load_axis
 
@@ -98,10 +98,16 @@ class RunTable:
         numbers: Indexes = np.cumsum(begins) - 1
         return numbers
 
+    @cached_property
+    def is_shown(self) -> Mask:
+        """The runs that are neither hidden nor misread."""
+        shown: Mask = (self.runs["hidden"] == 0) & (self.runs["flags"] & MISREAD == 0)
+        return shown
+
     def sweep_size(self, run: int) -> int:
         """How many claims that are not hidden share this run's sweep."""
         span = slice(*np.searchsorted(self.sweeps, self.sweeps[run] + np.arange(2)))
-        return int(self.columns.counts[span][self.runs["hidden"][span] == 0].sum())
+        return int(self.columns.counts[span][self.is_shown[span]].sum())
 
     def in_series(self, series_ids: Iterable[int]) -> Mask:
         return np.isin(self.runs["series"], np.fromiter(series_ids, np.int32), kind="table")

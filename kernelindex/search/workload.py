@@ -51,7 +51,7 @@ def why_unranked(claim: Claim) -> str | None:
 
 
 def _runs_like(table: RunTable, **wanted: Any) -> Mask:
-    runs: Mask = (table.runs["status"] == CURRENT) & (table.runs["hidden"] == 0)
+    runs: Mask = (table.runs["status"] == CURRENT) & table.is_shown
     for field, value in wanted.items():
         runs &= table.field(field).where({value}.__contains__)
     return runs

@@ -1,5 +1,6 @@
 """A repository at one commit, whether it is read from disk or through GitHub."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.origin import Origin, Work
-from kernelindex.model.snapshot import Hints, Snapshot
+from kernelindex.model.snapshot import Follows, Hints, Snapshot, by_date_alone
 from kernelindex.sources.cff import work_from_cff
 from kernelindex.sources.git import Commit
 from kernelindex.sources.latex import Read, sibling_reader
@@ -22,23 +23,52 @@ _cited_work = lru_cache(maxsize=4)(work_from_cff)
 
 
 @dataclass(frozen=True)
-class Revision:
-    """`home` is the repository's folder where it has no remote. `top_files` are at its root."""
+class Unhosted:
+    """A repository with no remote. Its first commit names it, wherever it is moved."""
 
-    home: Remote | Path
+    folder: Path
+    first_commit: str
+
+    def __str__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def document(self, path: str) -> str:
+        return f"git:{self.first_commit[:16]}/{path}"
+
+
+@dataclass(frozen=True)
+class Revision:
+    """`top_files` are at the repository's root.
+
+    `branch` is set for a commit that is not on the default branch, and `base` is where it left it.
+    """
+
+    home: Remote | Unhosted
     commit: Commit
     top_files: list[str]
     read: Read
     is_open: bool = False  # anyone was seen to be able to read it
+    last_change: Callable[[str], Commit | None] = lambda path: None
+    follows: Follows = by_date_alone
+    branch: str | None = None
+    base: "Revision | None" = None
 
     def document(self, path: str) -> str:
-        if listed := self._listing(path):
-            return listed[0].document(listed[1], path)
-        return (
-            self.home.document(path)
-            if isinstance(self.home, Remote)
-            else f"file:{self.home}/{path}"
-        )
+        listed = self._listing(path)
+        return listed[0].document(listed[1], path) if listed else self.home.document(path)
+
+    def hints(self, path: str) -> Hints:
+        listed = self._listing(path)
+        return listed[1].hints if listed else Hints()
+
+    def stating(self, path: str) -> "Revision":
+        """A file that a branch has not touched is still the default branch's word."""
+        change = self.last_change(path) if self.base else None
+        return self.base if self.base and change and change.date <= self.base.commit.date else self
 
     def snapshot(self, path: str, data: bytes | None = None) -> Snapshot:
         data = self.read(path) if data is None else data
@@ -47,30 +77,33 @@ class Revision:
                 f"{path}: this copy of the repository lacks it at {self.commit.sha[:12]}. "
                 "Use a full clone."
             )
-        listed = self._listing(path)
-        hints = listed[1].hints if listed else Hints()
-        return Snapshot(self.origin(path), data, hints, sibling_reader(path, self.read))
+        revision = self.stating(path)
+        origin = revision.origin(path).model_copy(update=self._pin(path))
+        changed = self.last_change(path)
+        dates = dict.fromkeys(("changed_at", "published_at"), changed and changed.made_at)
+        sibling = sibling_reader(path, self.read)
+        return Snapshot(
+            origin.model_copy(update=dates), data, self.hints(path), sibling, revision.follows
+        )
+
+    def _pin(self, path: str) -> dict[str, Any]:
+        sha, remote = self.commit.sha, self.home if isinstance(self.home, Remote) else None
+        return {"commit": sha, "url": remote and remote.blob_url(sha, path)}
 
     def origin(self, path: str) -> Origin:
-        pinned: dict[str, Any] = {
-            "document": self.document(path),
-            "path": path,
-            "commit": self.commit.sha,
-            "committed_at": self.commit.date,
-            "published_at": self.commit.date,
-        }
-        entry, license = self._entry, self._license
+        entry, license, branch = self._entry, self._license, self.branch
         if listed := self._listing(path):
             entry, license = listed[0], listed[0].license_of(listed[1])
-        if isinstance(self.home, Remote):
-            pinned |= {
-                "url": self.home.blob_url(self.commit.sha, path),
-                "repository": self.home.url,
-            }
-        else:
-            pinned["repository"] = str(self.home)
+            # For this file, the branch that its entry lists stands for the default one.
+            if branch == listed[1].branch or self.commit.sha == listed[1].commit:
+                branch = None
         return Origin(
-            **pinned,
+            **self._pin(path),
+            document=self.document(path),
+            path=path,
+            repository=self.home.url if isinstance(self.home, Remote) else str(self.home),
+            committed_at=self.commit.date,
+            branch=branch,
             source=entry.name if entry else self.home.name.removesuffix(".git"),
             kind=entry.kind if entry and listed else "repository",
             license=license,
@@ -120,9 +153,9 @@ class Revision:
         )
 
 
-def default_work(home: Remote | Path) -> Work | None:
+def default_work(home: Remote | Unhosted) -> Work | None:
     """Credit for a repository that names no authors: its owner."""
-    if isinstance(home, Path):
+    if isinstance(home, Unhosted):
         return None
     owner, _, title = home.name.rpartition("/")
     authors = [{"literal": owner}] if owner else []

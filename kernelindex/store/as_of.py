@@ -14,14 +14,14 @@ from kernelindex.model.claim import Claim
 from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError
 from kernelindex.model.units import base_scale
-from kernelindex.store.codes import CURRENT, RETRACTED
+from kernelindex.store.codes import CURRENT, MISREAD, RETRACTED
 from kernelindex.store.columns import Columns, date_claims, load_columns, read_claims
 from kernelindex.store.corrections import corrected
 from kernelindex.store.database import Database
 from kernelindex.store.records import APPLIED_AT, RecordReader, StoredClaim
 from kernelindex.store.reruns import local_verdict
 from kernelindex.store.series import find_series
-from kernelindex.store.standing import DOCUMENT_CLAIMS, Standing, changed_statuses
+from kernelindex.store.standing import DOCUMENT_CLAIMS, Standing, changed_standings
 from kernelindex.store.versions import versions_of
 
 
@@ -46,6 +46,7 @@ class _Then(NamedTuple):
     shape_id: int
     value: float | None
     status: int
+    is_misread: bool = False
 
 
 class AsOf:
@@ -84,6 +85,7 @@ class AsOf:
         for snapshot_id, standing in by_version.items():
             for claim in self._edited(reader, list(standing), snapshot_id):
                 claim.status = standing[claim.row].status
+                claim.flags = claim.flags & ~MISREAD | MISREAD * standing[claim.row].is_misread
                 found[claim.row] = claim
         return reader.claims([found[row] for row in rows], self._until)
 
@@ -105,8 +107,10 @@ class AsOf:
     def _work_out_standing(self, document_id: int) -> dict[int, _Then]:
         versions = versions_of(self._connection, document_id)
         held = [version for version in versions if version.added_at <= self._seconds]
-        positions = {version.id: version.position for version in held}
-        whole = [v.position for v in held if v.completed_at and v.completed_at <= self._seconds]
+        for version in held:
+            if (version.completed_at or 0) > self._seconds:
+                version.completed_at = None
+        priorities = {version.id: version.priority for version in held}
         # A claim's own row comes before its sightings, so that an uncorrected one replaces it.
         found = self._connection.execute(
             f"WITH c AS MATERIALIZED (SELECT * FROM claim_rows"
@@ -122,13 +126,16 @@ class AsOf:
         standings: dict[int, Standing] = {}
         for row, slot, *fields in found:
             then = _Then(*fields)
-            position = positions.get(then.snapshot_id)
-            if position is not None and (row not in claims or position >= standings[row].position):
+            priority = priorities.get(then.snapshot_id)
+            if priority and (row not in claims or priority >= priorities[claims[row].snapshot_id]):
                 if is_outdated and then.status != RETRACTED:
                     then = then._replace(status=CURRENT)
-                claims[row], standings[row] = then, Standing(row, slot, position, then.status)
-        for status, row in changed_statuses(standings.values(), max(whole, default=-1)):
-            claims[row] = claims[row]._replace(status=status)
+                claims[row] = then
+                standings[row] = Standing(row, slot, then.snapshot_id, then.status)
+        for changed in changed_standings(standings.values(), held):
+            claims[changed.row] = claims[changed.row]._replace(
+                status=changed.status, is_misread=changed.is_misread
+            )
         return claims
 
     def _claims_then(self, document_id: int) -> NDArray[Any]:
@@ -138,6 +145,8 @@ class AsOf:
         claims, then = today.copy(), [standing[row] for row in today["row"].tolist()]
         for index, field in enumerate(("snapshot", "series", "shape", "value", "status")):
             claims[field] = [fields[index] for fields in then]
+        misread = np.array([MISREAD * one.is_misread for one in then], np.int32)
+        claims["flags"] = claims["flags"] & ~MISREAD | misread
         edited = self._connection.execute(
             f"SELECT row FROM claim_rows WHERE {DOCUMENT_CLAIMS}"
             " AND (verdict OR id IN (SELECT claim_id FROM corrections))",

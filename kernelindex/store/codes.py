@@ -13,6 +13,7 @@ VERDICTS: tuple[Verdict | None, ...] = (None, *get_args(Verdict))
 FLAGS: tuple[Flag, ...] = get_args(Flag)
 
 CURRENT, SUPERSEDED, RETRACTED, REMOVED = range(4)
+MISREAD = 1 << FLAGS.index("misread")
 
 to_json = json.JSONEncoder(
     separators=(",", ":"), ensure_ascii=False, check_circular=False, default=str

@@ -3,13 +3,13 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 from kernelindex.model.assemble import as_written
 from kernelindex.model.claim import Record
 from kernelindex.model.origin import permalink
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.standing import DOCUMENT_CLAIMS, is_read_again
 from kernelindex.store.versions import StoredVersion, versions_of
 
 
@@ -39,16 +39,18 @@ class _Sighting(NamedTuple):
 
 def history(connection: sqlite3.Connection, row: int) -> list[Event]:
     """Oldest first: this claim's events, and those of the claims it replaced or gave way to."""
-    claim_id, slot, document_id = connection.execute(
-        "SELECT c.id, slot, document_id FROM claim_rows AS c JOIN series ON series.id = series_id"
-        " WHERE row = ?",
+    claim_id, slot, snapshot_id, document_id = connection.execute(
+        "SELECT c.id, slot, snapshot_id, document_id FROM claim_rows AS c"
+        " JOIN series ON series.id = series_id WHERE row = ?",
         (row,),
     ).fetchone()
     versions = versions_of(connection, document_id)
     # With one version there is nothing to compare, so spare a large document the scan.
     rivals = (f"slot = ? AND {DOCUMENT_CLAIMS}", (slot, document_id))
     sightings = _sightings(connection, *(rivals if len(versions) > 1 else ("row = ?", (row,))))
-    events = list(_events(versions, sightings))
+    # What happened on other branches is no part of this claim's history.
+    branch = next(version.branch for version in versions if version.id == snapshot_id)
+    events = list(_events([v for v in versions if v.branch == branch], sightings))
     chain = {claim_id}
     for event in [*events, *reversed(events)]:
         if event.previous_id and chain & {event.claim_id, event.previous_id}:
@@ -76,8 +78,11 @@ def _events(
     versions: list[StoredVersion], sightings: dict[int, dict[str, _Sighting]]
 ) -> Iterator[Event]:
     before: dict[str, _Sighting] = {}
-    for version in versions:
+    for earlier, version in pairwise([None, *versions]):
+        assert version
         here = sightings.get(version.id, {})
+        if earlier and is_read_again(earlier, version):
+            before = {key: sighting for key, sighting in before.items() if key in here}
         if not here and version.completed_at is None:
             continue
         came = [sighting for claim_id, sighting in here.items() if claim_id not in before]
@@ -91,7 +96,10 @@ def _events(
                 unit=subject.unit,
                 previous_id=old.id if new and old else None,
                 previous_figure=as_written(old.figure) if new and old else None,
-                date=origin.published_at or origin.retrieved_at,
+                date=origin.changed_at
+                or origin.committed_at
+                or origin.published_at
+                or origin.retrieved_at,
                 commit=origin.commit,
                 version=origin.version,
                 url=permalink(origin, new.line, new.page, new.anchor) if new else origin.url,

@@ -1,28 +1,30 @@
-"""Add one version of a document. Everything here runs inside one transaction."""
+"""Add versions of one document. Everything here runs inside one transaction."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from kernelindex.model import identity
 from kernelindex.model.figure import Figure
-from kernelindex.model.ids import IdMaker, slot_of
+from kernelindex.model.ids import IdMaker, is_other_gpu, slot_of
+from kernelindex.model.snapshot import Follows
 from kernelindex.model.terms import Relation
 from kernelindex.store.bulk import batches
-from kernelindex.store.codes import CURRENT, REMOVED, RETRACTED, SUPERSEDED
+from kernelindex.store.codes import CURRENT, RETRACTED
 from kernelindex.store.columns import repack
 from kernelindex.store.corrections import apply_corrections
+from kernelindex.store.known import Known, KnownClaims
 from kernelindex.store.packing import compress
-from kernelindex.store.standing import settle
+from kernelindex.store.records import RecordReader, StoredClaim
+from kernelindex.store.standing import is_read_again, settle
 from kernelindex.store.versions import (
+    StoredVersion,
+    Timeline,
     Version,
-    ensure_document,
-    insert_version,
     is_same_reading,
-    knows_more,
-    load_version,
-    locate,
     merged_origin,
-    refresh_version,
+    new_uid,
     versions_of,
 )
 from kernelindex.store.writer import BATCH, Batch, ClaimWriter
@@ -40,57 +42,131 @@ class Ingested:
     unchanged: bool = False
 
 
-def ingest_figures(
-    connection: sqlite3.Connection, version: Version, data: bytes, figures: Iterable[Figure]
-) -> Ingested:
-    """`figures` is not touched when the index already holds this reading."""
-    document_id, scope = ensure_document(connection, version.origin)
-    stored, position = locate(version, versions_of(connection, document_id))
-    is_whole = stored is not None and stored.completed_at is not None
-    if stored and is_whole and not is_same_reading(stored, version):
-        # Other options or a newer release may read it differently, and the old reading is history.
-        version = replace(version, origin=merged_origin(version.origin, stored.origin))
-        stored, position = None, position + 1
-    if stored and is_whole and not knows_more(version.origin, stored.origin):
-        keep_content(connection, version.sha256, data)
-        return Ingested(version.origin.document, unchanged=True)
-    if stored:
-        refresh_version(connection, stored, version)
-    snapshot_id = (
-        stored.id if stored else insert_version(connection, document_id, version, position)
-    )
-    keep_content(connection, version.sha256, data)
-    connection.execute(
-        "UPDATE documents SET source = ?, kind = ? WHERE id = ?",
-        (version.origin.source, version.origin.kind, document_id),
-    )
-    writer = ClaimWriter(connection, load_version(connection, snapshot_id), rereading=True)
-    links: list[tuple[str, Relation, Figure]] = []
-    writer.write(_named(figures, scope, version.added_at, links))
-    writer.link((claim_id, relation, target.claim_id) for claim_id, relation, target in links)
-    dropped = writer.drop_unseen()
-    changes = settle(connection, document_id)
-    finish_change(connection, document_id)
-    return Ingested(
-        version.origin.document,
-        writer.added,
-        writer.kept,
-        changes[SUPERSEDED],
-        changes[REMOVED] + dropped,
-    )
+class DocumentWriter:
+    """Each version costs only as much as its own claims. Call `finish_change` after the last."""
+
+    def __init__(self, connection: sqlite3.Connection, document_id: int) -> None:
+        self._connection, self.document_id = connection, document_id
+        self.timeline = Timeline(connection, document_id)
+        self.claims = KnownClaims(connection, document_id, self.timeline.by_id)
+        self.writer = ClaimWriter(connection, document_id, self.timeline.by_id, self.claims)
+        self.is_changed = False
+        self._is_renewed = False
+
+    def add(
+        self, version: Version, data: bytes, figures: Iterable[Figure], follows: Follows
+    ) -> Ingested:
+        """`figures` is not touched when the index already holds this reading."""
+        keep_content(self._connection, version.sha256, data)
+        origin = version.origin
+        before, is_repeat = self.timeline.locate(version, follows)
+        if version.is_deletion and not figures and before is None:
+            return Ingested(origin.document, unchanged=True)
+        if before and is_repeat:
+            is_same = is_same_reading(before, version) and before.origin.path == origin.path
+            if version.is_deletion or (is_same and before.completed_at is not None):
+                self.is_changed |= self.timeline.refresh(before, version)
+                return Ingested(origin.document, unchanged=True)
+            # Other options or a newer release may read it differently, and the old reading stays.
+            merged = merged_origin(origin, before.origin).model_copy(update={"path": origin.path})
+            version = replace(version, origin=merged, uid=new_uid())
+        stored = self.timeline.insert(version, before)
+        self.is_changed = True
+        self._connection.execute(
+            "UPDATE documents SET source = ?, kind = ?, scope = ? WHERE id = ?",
+            (origin.source, origin.kind, version.scope, self.document_id),
+        )
+        return self._write(stored, figures)
+
+    def outdated(self, coming: Version, follows: Follows) -> list[StoredVersion]:
+        """Newest first, and only once."""
+        if self._is_renewed:
+            return []
+        self._is_renewed = True
+        before, _ = self.timeline.locate(coming, follows)
+        return [
+            version
+            for version in reversed(self.timeline.versions)
+            if version.scope != coming.scope
+            and not is_other_gpu(version.scope, coming.scope)
+            and not self._is_followed_by_its_bytes(version, coming if version is before else None)
+            and self.claims.held_by(version)
+        ]
+
+    def _is_followed_by_its_bytes(self, version: StoredVersion, coming: Version | None) -> bool:
+        later = coming or self.timeline.after(version)
+        return later is not None and later.sha256 == version.sha256
+
+    def _write(self, version: StoredVersion, figures: Iterable[Figure]) -> Ingested:
+        links: list[tuple[str, Relation, Figure]] = []
+        added, kept = self.writer.write(version, _named(figures, version, links))
+        self.writer.link((claim_id, relation, to.claim_id) for claim_id, relation, to in links)
+        joined = min(self.join_neighbours(version), added)
+        ended: Counter[bool] = Counter()
+        if (before := self.timeline.before(version)) and not is_read_again(before, version):
+            slots = {claim.slot for claim in self.claims.stated_in(version)}
+            ended.update(claim.slot in slots for claim in self.claims.held_by(before))
+        return Ingested(
+            version.origin.document, added - joined, kept + joined, ended[True], ended[False]
+        )
+
+    def join_neighbours(self, version: StoredVersion) -> int:
+        """Merge the claims that a new version and those beside it state under different ids."""
+        joined = 0
+        before, after = self.timeline.before(version), self.timeline.after(version)
+        if before:
+            joined += self._join(before, version)
+        while before and before.sha256 == version.sha256:
+            if (before := self.timeline.before(before)) and is_read_again(before, version):
+                joined += self._join(before, version)
+        return joined + (self._join(version, after) if after else 0)
+
+    def _join(self, older: StoredVersion, newer: StoredVersion) -> int:
+        gone = self.claims.held_by(older)
+        if not gone or is_other_gpu(older.scope, newer.scope):
+            return 0
+        came = self.claims.stated_in(newer)
+        if older.sha256 == newer.sha256:
+            if older.scope == newer.scope:
+                came = self.claims.not_stated_in(older, came)
+            pairs = identity.at_same_place(self.read(gone, older), self.read(came, newer))
+            return self.claims.merge(pairs)
+        came = self.claims.not_stated_in(older, came)
+        # Most edits only change numbers, and those claims need not be loaded.
+        numbers = {claim.figure for claim in gone} & {claim.figure for claim in came}
+        olds, news = (
+            self.read([claim for claim in claims if claim.figure in numbers], version)
+            for claims, version in ((gone, older), (came, newer))
+        )
+        match = identity.carried_over if older.scope == newer.scope else identity.read_alike
+        joined = self.claims.merge(match(olds, news))
+        gone, came = self.claims.held_by(older), self.claims.not_stated_in(older, came)
+        slots = {claim.slot for claim in gone} & {claim.slot for claim in came}
+        gone, came = ([c for c in claims if c.slot not in slots] for claims in (gone, came))
+        if gone and came:
+            self.claims.share_slots(
+                identity.measured_again(self.read(gone, older), self.read(came, newer))
+            )
+        return joined
+
+    def read(self, claims: list[Known], version: StoredVersion) -> list[StoredClaim]:
+        rows = sorted(claim.row for claim in claims)
+        return RecordReader(self._connection).stored(rows, version.id) if rows else []
 
 
 def _named(
-    figures: Iterable[Figure], scope: str, added_at: int, links: list[tuple[str, Relation, Figure]]
+    figures: Iterable[Figure], version: Version, links: list[tuple[str, Relation, Figure]]
 ) -> Iterator[Batch]:
-    make_id = IdMaker(scope)
+    make_id = IdMaker(version.scope or "")
     for batch in batches(figures, BATCH):
         ids = list(map(make_id, batch))
         links += [
             (key, *link) for key, figure in zip(ids, batch, strict=True) for link in figure.links
         ]
         statuses = [RETRACTED if figure.retracted else CURRENT for figure in batch]
-        yield Batch(batch, ids, list(map(slot_of, batch)), statuses, [added_at] * len(batch))
+        yield Batch(
+            batch, ids, list(map(slot_of, batch)), statuses, [version.added_at] * len(batch)
+        )
 
 
 def keep_content(connection: sqlite3.Connection, sha256: str, data: bytes) -> None:
@@ -98,8 +174,13 @@ def keep_content(connection: sqlite3.Connection, sha256: str, data: bytes) -> No
         connection.execute("INSERT INTO contents VALUES (?, ?)", (sha256, compress(data)))
 
 
-def finish_change(connection: sqlite3.Connection, document_id: int) -> None:
-    """Reapply the user's edits, refresh what search loads, and ask for a new audit."""
+def finish_change(connection: sqlite3.Connection, document_id: int) -> Counter[int]:
+    """Settle statuses, reapply the user's edits, refresh what search loads, and ask for an audit.
+
+    Returns how many claims came to each status.
+    """
+    changes = settle(connection, document_id, versions_of(connection, document_id))
     apply_corrections(connection, document_id)
     repack(connection, document_id)
     connection.execute("UPDATE documents SET audited = 0 WHERE id = ?", (document_id,))
+    return changes

@@ -38,7 +38,10 @@ KEEP_READING = (
     f" SELECT row, snapshot_id, shape_id, {', '.join(_READ_COLUMNS)},"
     f" iif(status = {RETRACTED}, status, {CURRENT}) FROM claim_rows WHERE row {IN_JSON_LIST}"
 )
-_STANDING = "c.row, c.id, slot, {snapshot}, {status}, added_at, flags, verdict, rerunnable, hidden"
+_STANDING = (
+    "c.row, c.id, slot, {snapshot}, {status}, added_at, flags, verdict, rerunnable, hidden,"
+    " qualifier"
+)
 _AS_IT_STANDS = (
     f"SELECT {_STANDING.format(snapshot='snapshot_id', status='status')}, axes,"
     f" {', '.join(_READ_COLUMNS)} FROM claim_rows AS c LEFT JOIN shapes ON shapes.id = shape_id"
@@ -94,7 +97,8 @@ class RecordReader:
         query = (_AS_IT_STANDS, (wanted,)) if read_in is None else (_AS_READ, (wanted, read_in))
         for record in self._connection.execute(*query):
             row, claim_id, slot, snapshot_id, status, added_at, *marks = record[:10]
-            figure = self._figure(record[10:], retracted=status == RETRACTED)
+            figure = self._figure(record[11:], retracted=status == RETRACTED)
+            figure.qualifier = record[10]
             found[row] = StoredClaim(
                 row, claim_id, slot, snapshot_id, status, added_at, figure, links[row], *marks
             )

@@ -54,9 +54,12 @@ def intern_series(
         )
     values = (*_scalars(series), to_json(series.context))
     uid = _uid(origin, sentence, values)
-    inserted = connection.execute(_INSERT, (document_id, uid, *values))
-    if not inserted.rowcount:
-        return int(connection.execute("SELECT id FROM series WHERE uid = ?", (uid,)).fetchone()[0])
+    while not (inserted := connection.execute(_INSERT, (document_id, uid, *values))).rowcount:
+        found = connection.execute("SELECT id, document_id FROM series WHERE uid = ?", (uid,))
+        known, owner = found.fetchone()
+        if owner == document_id:
+            return int(known)
+        uid = _uid(origin, uid, values)  # taken by a document that once had this name
     series_id = inserted.lastrowid
     assert series_id is not None
     connection.execute(

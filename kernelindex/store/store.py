@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 from kernelindex import __version__
@@ -11,27 +12,34 @@ from kernelindex.model.errors import InputError, NotFoundError
 from kernelindex.model.figure import Figure
 from kernelindex.model.ids import id_scope
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Follows, Snapshot, by_date_alone
 from kernelindex.model.terms import Relation, Verdict
 from kernelindex.store import reruns
+from kernelindex.store.aliases import ALL_IDS, aliases_of
 from kernelindex.store.bulk import batches
-from kernelindex.store.codes import RELATIONS
+from kernelindex.store.codes import IN_JSON_LIST, RELATIONS, to_json
 from kernelindex.store.columns import repack
 from kernelindex.store.corrections import following_changes, record_correction, with_changes
 from kernelindex.store.database import Database
+from kernelindex.store.documents import (
+    documents_with,
+    ensure_document,
+    find_document,
+    rename_document,
+)
 from kernelindex.store.history import Event, history
-from kernelindex.store.ingest import Ingested, finish_change, ingest_figures
+from kernelindex.store.ingest import DocumentWriter, Ingested, finish_change
 from kernelindex.store.packing import decompress
-from kernelindex.store.records import RecordReader
+from kernelindex.store.records import RecordReader, StoredClaim
 from kernelindex.store.reruns import StoredRecipe, StoredRerun
 from kernelindex.store.versions import (
+    NO_BYTES,
     StoredVersion,
     Version,
-    find_document,
+    branch_of,
     load_version,
-    move_document,
-    namesakes,
     now,
+    sort_key_of,
     versions_of,
 )
 
@@ -41,6 +49,20 @@ _PAGE = 2_000
 
 def pages(rows: Iterable[int]) -> Iterator[list[int]]:
     return batches(map(int, rows), _PAGE)
+
+
+def _version_of(snapshot: Snapshot) -> Version:
+    origin = snapshot.origin
+    return Version(
+        origin=origin,
+        sha256=snapshot.sha256,
+        hints=snapshot.hints,
+        read_by=__version__,
+        scope=id_scope(origin.document),
+        branch=branch_of(origin),
+        sort_key=sort_key_of(origin),
+        completed_at=now(),
+    )
 
 
 class Store(Database):
@@ -62,42 +84,133 @@ class Store(Database):
 
     # Documents
 
-    def ingest(self, snapshot: Snapshot, figures: Iterable[Figure]) -> Ingested:
-        """Add a version of a document. If `figures` raises, the index is left as it was."""
-        version = Version(
-            origin=snapshot.origin,
-            sha256=snapshot.sha256,
-            hints=snapshot.hints,
-            read_by=__version__,
-            completed_at=now(),
-        )
+    def ingest(
+        self, snapshot: Snapshot, figures: Iterable[Figure], *, again: StoredVersion | None = None
+    ) -> Ingested:
+        """Add a version of a document, or a new reading of the stored version `again`.
+
+        If `figures` raises, the index is left as it was.
+        """
+        version = _version_of(snapshot)
+        if again:
+            # A stored copy may lack the files beside it, so it does not count as this release's.
+            version.read_by += ", from the stored copy"
+            version.uid, version.sort_key = again.uid, again.sort_key
         try:
-            with self.writing() as connection:
-                return ingest_figures(connection, version, snapshot.data, figures)
+            with self.attempt():
+                document_id = ensure_document(self.connection, version.origin, version.scope or "")
+                return self._writer(document_id).add(
+                    version, snapshot.data, figures, snapshot.follows
+                )
         except (UnicodeEncodeError, OverflowError) as error:
             raise InputError(
                 f"{snapshot.name}: holds text or a number that cannot be stored ({error}). "
                 "Correct or remove it."
             ) from error
 
-    def mark_vanished(self, origin: Origin) -> Ingested:
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Ingest whole or not at all. Inside another attempt, a failure undoes only this one.
+
+        Statuses are settled when the outermost ends, so a long history is settled once.
+        """
+        with self.writing() as connection:
+            is_outermost = not hasattr(self._local, "writers")
+            if is_outermost:
+                self._local.writers, self._local.changed = {}, set()
+            else:
+                connection.execute("SAVEPOINT attempt")
+            try:
+                yield
+                if is_outermost:
+                    self._finish()
+            except BaseException:
+                self._forget_writers()
+                if not is_outermost and connection.in_transaction:
+                    connection.execute("ROLLBACK TO attempt")
+                raise
+            finally:
+                if is_outermost:
+                    del self._local.writers
+                elif connection.in_transaction:
+                    connection.execute("RELEASE attempt")
+
+    def _writer(self, document_id: int) -> DocumentWriter:
+        writers: dict[int, DocumentWriter] = self._local.writers
+        if document_id not in writers:
+            self._forget_writers()
+            writers[document_id] = DocumentWriter(self.connection, document_id)
+        return writers[document_id]
+
+    def _forget_writers(self) -> None:
+        writers = self._local.writers
+        self._local.changed |= {key for key, writer in writers.items() if writer.is_changed}
+        writers.clear()
+
+    def _finish(self) -> None:
+        self._forget_writers()
+        existing = self.connection.execute(
+            f"SELECT id FROM documents WHERE id {IN_JSON_LIST}",
+            (to_json(list(self._local.changed)),),
+        )
+        for (document_id,) in existing.fetchall():
+            finish_change(self.connection, document_id)
+
+    def mark_vanished(self, origin: Origin, follows: Follows = by_date_alone) -> Ingested:
         """Record that the document no longer exists at this version."""
         if find_document(self.connection, origin.document) is None:
             return Ingested(origin.document, unchanged=True)
-        return self.ingest(Snapshot(origin, b""), ())
+        return self.ingest(Snapshot(origin, b"", follows=follows), ())
+
+    def rename(self, document: str, renamed: Callable[[Origin], Origin]) -> None:
+        """Give a document's versions new origins. Its claims get new ids when it is next read."""
+        with self.attempt():
+            self._forget_writers()
+            if (document_id := find_document(self.connection, document)) is not None:
+                self._local.changed.add(rename_document(self.connection, document_id, renamed))
+
+    def documents_with(self, sha256: str) -> list[str]:
+        return documents_with(self.connection, "sha256", sha256)
 
     def documents(self, prefix: str = "") -> list[str]:
         """The names of the documents that start with `prefix`."""
         found = self.connection.execute(
-            "SELECT name FROM documents WHERE name >= ?1 AND substr(name, 1, length(?1)) = ?1",
+            "SELECT name FROM documents WHERE name >= ?1 AND name < ?1 || char(1114111)",
             (prefix,),
         )
         return [name for (name,) in found]
 
     def versions(self, document: str) -> list[StoredVersion]:
-        """Oldest first."""
+        """Oldest first within each branch."""
         document_id = find_document(self.connection, document)
+        if writer := getattr(self._local, "writers", {}).get(document_id):
+            return list(writer.timeline.versions)
         return [] if document_id is None else versions_of(self.connection, document_id)
+
+    def branch_heads(self, document: str) -> list[StoredVersion]:
+        """For each branch, the newest version in which the document exists."""
+        existing = (version for version in self.versions(document) if not version.is_deletion)
+        return list({version.branch: version for version in existing}.values())
+
+    def last_read(self, document: str, sha256: str | None = None) -> StoredVersion | None:
+        """The newest reading of these bytes or, failing that, of any."""
+        document_id = find_document(self.connection, document)
+        (snapshot_id,) = self.connection.execute(
+            "SELECT ifnull((SELECT max(id) FROM snapshots WHERE sha256 = ?2 AND document_id = ?1),"
+            " (SELECT id FROM snapshots WHERE document_id = ?1 AND sha256 != ?3"
+            "  ORDER BY position DESC LIMIT 1))",
+            (document_id, sha256, NO_BYTES),
+        ).fetchone()
+        return load_version(self.connection, snapshot_id) if snapshot_id else None
+
+    def versions_to_renew(self, snapshot: Snapshot) -> list[StoredVersion]:
+        """The versions of this document whose claims have ids from format 1, or from a former
+        name, apart from any that the snapshot is about to be a new reading of."""
+        document_id = find_document(self.connection, snapshot.origin.document)
+        if document_id is None:
+            return []
+        with self.attempt():
+            return self._writer(document_id).outdated(_version_of(snapshot), snapshot.follows)
 
     def version_of(self, claim_id: str) -> StoredVersion:
         """The version that a claim is pinned to: its origin, credit and hints."""
@@ -116,12 +229,13 @@ class Store(Database):
     # Claims
 
     def row_of(self, claim_id: str) -> int:
-        """Takes a whole id, or a start of eight characters or more that only one id has."""
+        """Takes an id or a former id: whole, or a start of eight characters or more."""
         wanted = claim_id.strip().lower()
         found = []
         if len(wanted) >= _SHORTEST_ID_PREFIX and wanted.isascii():
             found = self.connection.execute(
-                "SELECT row FROM claim_rows WHERE id BETWEEN ?1 AND ?1 || '~' LIMIT 2", (wanted,)
+                f"SELECT DISTINCT row FROM {ALL_IDS} WHERE id BETWEEN ?1 AND ?1 || '~' LIMIT 2",
+                (wanted,),
             ).fetchall()
         if len(found) > 1:
             raise NotFoundError(f"Several claims have ids that start '{wanted}'. Give more of it.")
@@ -133,6 +247,20 @@ class Store(Database):
 
     def claim(self, claim_id: str) -> Claim:
         return next(self.claims_at([self.row_of(claim_id)]))
+
+    def ids_of(self, claim_id: str) -> list[str]:
+        """The claim's id, then its former ids."""
+        row = self.row_of(claim_id)
+        return [self.claim(claim_id).id, *aliases_of(self.connection, [row]).get(row, [])]
+
+    def has_claim(self, claim_id: str) -> bool:
+        found = self.connection.execute(f"SELECT 1 FROM {ALL_IDS} WHERE id = ?", (claim_id,))
+        return found.fetchone() is not None
+
+    def as_read(self, claim_id: str) -> StoredClaim:
+        """Without the user's corrections."""
+        rows, version = [self.row_of(claim_id)], self.version_of(claim_id)
+        return RecordReader(self.connection).stored(rows, version.id)[0]
 
     def claims_at(self, rows: Iterable[int]) -> Iterator[Claim]:
         """Records for these rows, in order, a page at a time."""
@@ -196,16 +324,6 @@ class Store(Database):
                 following = following_changes(ours, theirs, relation, changes)
                 self.correct(speedup.id, following, f"Follows the edit of {timing_id}.")
 
-    def adopt_moved_file(self, snapshot: Snapshot, is_gone: Callable[[str], bool]) -> None:
-        """If these bytes were last seen in a file of this name that is gone, it has moved here."""
-        origin = snapshot.origin
-        with self.writing() as connection:
-            for versions in namesakes(connection, id_scope(origin.document)).values():
-                last = versions[-1]
-                if last.sha256 == snapshot.sha256 and is_gone(last.origin.path or ""):
-                    move_document(connection, last.document_id, origin)
-                    return
-
     # Reruns
 
     def add_rerun(
@@ -227,7 +345,7 @@ class Store(Database):
 
     def reruns(self, claim_id: str | None) -> list[StoredRerun]:
         """Newest first. None gives the reruns of recipes that have no claim."""
-        return reruns.load_reruns(self.connection, claim_id)
+        return reruns.load_reruns(self.connection, claim_id and self.claim(claim_id).id)
 
     def add_recipe(self, claim_id: str, name: str, text: str) -> bool:
         recipe = StoredRecipe(claim_id=self.claim(claim_id).id, name=name, text=text)
@@ -238,4 +356,4 @@ class Store(Database):
 
     def recipes(self, claim_id: str) -> list[StoredRecipe]:
         """Newest first."""
-        return reruns.load_recipes(self.connection, claim_id)
+        return reruns.load_recipes(self.connection, self.claim(claim_id).id)

@@ -1,7 +1,7 @@
-"""Write the claims of one version of one document."""
+"""Write the claims of one document, a version at a time."""
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import isfinite
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -9,23 +9,24 @@ from typing import Any, NamedTuple
 from kernelindex.model.assemble import base_values
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure
-from kernelindex.model.ids import namesake_id
+from kernelindex.model.identity import agrees
+from kernelindex.model.ids import qualifiers_conflict, variant_id
 from kernelindex.model.terms import Relation
 from kernelindex.model.units import base_scale
+from kernelindex.store.aliases import rename_claims
 from kernelindex.store.bulk import insert_columns
 from kernelindex.store.codes import (
     BOUNDS,
     CURRENT,
     IN_JSON_LIST,
     RELATIONS,
-    REMOVED,
     RETRACTED,
     to_json,
 )
-from kernelindex.store.records import KEEP_READING
+from kernelindex.store.known import Known, KnownClaims
+from kernelindex.store.records import KEEP_READING, RecordReader
 from kernelindex.store.series import intern_series, sentence_of
 from kernelindex.store.shapes import ShapeWriter
-from kernelindex.store.standing import DOCUMENT_CLAIMS
 from kernelindex.store.versions import StoredVersion
 
 BATCH = 5_000
@@ -38,6 +39,13 @@ _LINK = (
     " FROM claim_rows AS claim, claim_rows AS target WHERE claim.id = ? AND target.id = ?"
     " ON CONFLICT DO UPDATE SET target_row = excluded.target_row"
     " WHERE target_row != excluded.target_row"
+)
+_TAKEN = (
+    "SELECT ids.id, c.row, salt, c.id = ids.id AND name LIKE 'file:%' FROM ("
+    f" SELECT id, row FROM claim_rows WHERE id {IN_JSON_LIST} UNION ALL"
+    f" SELECT id, claim_row FROM aliases WHERE id {IN_JSON_LIST}) AS ids"
+    " CROSS JOIN claim_rows AS c ON c.row = ids.row CROSS JOIN series ON series.id = series_id"
+    " CROSS JOIN documents ON documents.id = document_id WHERE document_id != ?"
 )
 
 
@@ -55,101 +63,116 @@ class Batch(NamedTuple):
 
 
 class ClaimWriter:
-    """Adds new claims, and moves known ones to this version if it is their newest.
-
-    `rereading` lets this reading replace an earlier one of the same version.
-    """
+    """Adds new claims, and moves a known one to the highest version that states it."""
 
     def __init__(
-        self, connection: sqlite3.Connection, version: StoredVersion, rereading: bool
+        self,
+        connection: sqlite3.Connection,
+        document_id: int,
+        versions: Mapping[int, StoredVersion],
+        known: KnownClaims,
     ) -> None:
-        self._connection = connection
-        self._version = version
-        self._rereading = rereading
+        self._connection, self._document_id = connection, document_id
+        self._versions, self._known = versions, known
         self._shapes = ShapeWriter(connection)
+        self._reader = RecordReader(connection)
         self._series: dict[object, tuple[int, float | None]] = {}
-        self._unseen = self._known_claims()
-        self._salt, self._has_namesake = connection.execute(
+        self._renamed: dict[str, str] = {}
+
+    def write(
+        self, version: StoredVersion, batches: Iterable[Batch], *, is_import: bool = False
+    ) -> tuple[int, int]:
+        """How many claims were new, and how many known."""
+        self._version = version
+        self._known.catch_up()
+        self._series.clear()
+        self._renamed = self._renamed if is_import else {}
+        salt, has_namesake = self._connection.execute(
             "SELECT salt, EXISTS (SELECT 1 FROM documents WHERE scope = d.scope AND id != d.id)"
+            " OR EXISTS (SELECT 1 FROM snapshots WHERE scope = d.scope AND document_id != d.id)"
             " FROM documents AS d WHERE id = ?",
-            (version.document_id,),
+            (self._document_id,),
         ).fetchone()
-        # By the id that a claim came with, where a namesake document had taken that id.
-        self.renamed: dict[str, str] = {}
-        self.added = 0
-        self.kept = 0
-
-    def _known_claims(self) -> dict[str, tuple[int, int]]:
-        """The row of each of the document's claims, and the position of its version."""
-        found = self._connection.execute(
-            "SELECT claim_rows.id, row, position FROM claim_rows"
-            f" JOIN snapshots ON snapshots.id = snapshot_id WHERE {DOCUMENT_CLAIMS}",
-            (self._version.document_id,),
-        )
-        return {claim_id: (row, position) for claim_id, row, position in found}
-
-    def write(self, batches: Iterable[Batch]) -> None:
+        added = total = 0
         for batch in batches:
-            if self._has_namesake:
-                batch = self._with_free_ids(batch)
-            if self._unseen:
+            total += len(batch.ids)
+            if has_namesake or is_import:
+                batch = self._with_free_ids(batch, salt, is_mutual=not is_import)
+            if self._known:
                 batch = self._without_known(batch)
-            names: dict[str, list[Any]] = {
-                "id": batch.ids,
-                "slot": batch.slots,
-                "added_at": batch.added_at,
-            }
-            insert_columns(self._connection, "claim_rows", names | self._columns(batch))
-            self.added += len(batch.ids)
+            names: dict[str, list[Any]] = {"id": batch.ids, "added_at": batch.added_at}
+            insert_columns(
+                self._connection, "claim_rows", names | self._own(batch) | self._columns(batch)
+            )
+            added += len(batch.ids)
         self._shapes.flush()
+        return added, total - added
+
+    def id_here(self, claim_id: str) -> str:
+        """The id that a claim has in this index, given the one that it was written with."""
+        while claim_id in self._renamed:
+            claim_id = self._renamed[claim_id]
+        known = self._known.get(claim_id)
+        return known.id if known else claim_id
 
     def link(self, links: Iterable[tuple[str, Relation, str | None]]) -> None:
-        renamed = self.renamed.get
         self._connection.executemany(
             _LINK,
             (
-                (RELATIONS.index(relation), renamed(one, one), renamed(other, other))
+                (RELATIONS.index(relation), self.id_here(one), self.id_here(other))
                 for one, relation, other in links
                 if other
             ),
         )
 
-    def drop_unseen(self) -> int:
-        """Mark what an earlier reading of this version found and this one does not."""
-        return self._connection.executemany(
-            f"UPDATE claim_rows SET status = {REMOVED} WHERE row = ? AND status = {CURRENT}",
-            (
-                (row,)
-                for row, position in self._unseen.values()
-                if position == self._version.position
-            ),
-        ).rowcount
+    def _with_free_ids(self, batch: Batch, salt: str, *, is_mutual: bool) -> Batch:
+        """Where two files of one name make the same statement, each one's id hashes its path.
 
-    def _with_free_ids(self, batch: Batch) -> Batch:
-        taken = self._connection.execute(
-            "SELECT claim_rows.id FROM claim_rows CROSS JOIN series ON series.id = series_id"
-            f" WHERE claim_rows.id {IN_JSON_LIST} AND document_id != ?",
-            (to_json(batch.ids), self._version.document_id),
-        )
-        self.renamed |= {key: namesake_id(key, self._salt) for (key,) in taken}
-        return batch._replace(ids=[self.renamed.get(key, key) for key in batch.ids])
+        The first gives up its plain id too, or ids would depend on which was read first.
+        """
+        wanted = to_json(batch.ids)
+        taken = self._connection.execute(_TAKEN, (wanted, wanted, self._document_id)).fetchall()
+        self._renamed |= {key: variant_id(key, salt) for key, *_ in taken}
+        first = [(row, variant_id(key, theirs)) for key, row, theirs, has_it in taken if has_it]
+        rename_claims(self._connection, first if is_mutual else [])
+        return batch._replace(ids=[self._renamed.get(key, key) for key in batch.ids])
 
     def _without_known(self, batch: Batch) -> Batch:
         """Record that this version states the known claims too, and return the others."""
-        here = self._version.position
+        version = self._version
         new, sighted, replaced = [], {}, {}
-        for index, claim_id in enumerate(batch.ids):
-            known = self._unseen.pop(claim_id, None)
+        for index, figure in enumerate(batch.figures):
+            known = self._known.get(batch.ids[index])
+            if known and self._means_something_else(known, figure):
+                other = variant_id(batch.ids[index], f"{figure.qualifier} {figure.series.unit}")
+                self._renamed[batch.ids[index]] = batch.ids[index] = other
+                known = self._known.get(other)
             if known is None:
                 new.append(index)
-            elif known[1] > here:
-                sighted[index] = known[0]
-            elif known[1] < here or self._rereading:
-                replaced[index] = known[0]
+            elif self._versions[known.snapshot_id].priority > version.priority:
+                sighted[index] = known.row
+                self._known.see(known, version)
+            elif known.snapshot_id != version.id:
+                replaced[index] = known
+                self._known.move(known, version)
         self._sight(batch.only(list(sighted)), list(sighted.values()))
         self._replace(batch.only(list(replaced)), list(replaced.values()))
-        self.kept += len(batch.ids) - len(new)
         return batch.only(new)
+
+    def _means_something_else(self, known: Known, figure: Figure) -> bool:
+        """Whether the source changed words that the id leaves out, and the meaning with them."""
+        held, version = self._versions[known.snapshot_id], self._version
+        if held.sha256 == version.sha256 or not (held.scope and version.scope):
+            return False
+        if self._reader.series(known.series_id).unit != figure.series.unit:
+            return True
+        if not qualifiers_conflict(known.qualifier, figure.qualifier):
+            return False
+        return not agrees(self._reader.stored([known.row], known.snapshot_id)[0].figure, figure)
+
+    def _own(self, batch: Batch) -> dict[str, list[Any]]:
+        """What a claim's row has and a sighting lacks."""
+        return {"slot": batch.slots, "qualifier": [figure.qualifier for figure in batch.figures]}
 
     def _sight(self, batch: Batch, rows: list[int]) -> None:
         columns = {"claim_row": rows, **self._columns(batch)}
@@ -160,8 +183,12 @@ class ClaimWriter:
             zip(*columns.values(), strict=True),
         )
 
-    def _replace(self, batch: Batch, rows: list[int]) -> None:
-        columns = self._columns(batch)
+    def _replace(self, batch: Batch, claims: list[Known]) -> None:
+        columns, rows = self._own(batch) | self._columns(batch), [claim.row for claim in claims]
+        for claim, slot, qualifier, series_id in zip(
+            claims, columns["slot"], columns["qualifier"], columns["series_id"], strict=True
+        ):
+            claim.slot, claim.qualifier, claim.series_id = slot, qualifier, series_id
         self._connection.execute(KEEP_READING, (to_json(rows),))
         self._connection.executemany(_FORGET_SIGHTING, ((row, self._version.id) for row in rows))
         self._connection.executemany(

@@ -8,7 +8,7 @@ from typing import Any
 
 from datasette.database import Database
 
-VIEWS = ("claims", "versions")
+VIEWS = ("claims", "versions", "former_ids")
 
 LONGEST_STATEMENT = 10_000
 _LIMITS = {

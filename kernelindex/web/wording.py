@@ -31,6 +31,7 @@ FINDINGS = {
     "mixed_precision": "The subject and its baseline ran at different precisions.",
     "inconsistent": "The stated ratio disagrees with the source's own timings.",
     "revised": "The source has changed this figure.",
+    "misread": "A later reading of the same text did not take this for a claim.",
 }
 STATUSES = {
     "superseded": "The source now says otherwise.",

@@ -63,7 +63,7 @@ def theirs(tmp_path):
 def test_an_unchanged_figure_moved_to_another_gpu_is_revised_and_keeps_its_past(mine, tmp_path):
     page = tmp_path / "README.md"
     for gpu in ("H100", "A100"):
-        page.write_text(f"# Tiled\n## On {gpu}\nOur softmax kernel is 3x faster than PyTorch.\n")
+        page.write_text(f"# Tiled\nMeasured on {gpu}.\n## Softmax\nIt is 3x faster than PyTorch.\n")
         mine("ingest", page)
         if gpu == "H100":
             mine.backdate()
@@ -123,7 +123,7 @@ def test_what_a_clone_holds_now_is_current_after_a_squash_or_a_switch(mine, tmp_
     assert current() == [3, 30]
     git("switch", "-c", "faster")
     commit(1)
-    assert current() == [1, 30]
+    assert current() == [1, 3, 30]
     git("switch", "main")
     assert current() == current() == [3, 30]
 

@@ -10,7 +10,7 @@ def id_of(key="tiled,4096", number=1.5, document=DOCUMENT, line=2, **series):
 
 
 def test_ids_that_were_cited_never_change():
-    assert id_of() == "whe8e7jpkfpf3w5f"
+    assert id_of() == "whe8bsngrmrwg4jq"
     assert ID_PATTERN.fullmatch(id_of())
 
 
@@ -21,10 +21,12 @@ def test_place_and_vocabulary_do_not_change_an_id():
 
 def test_document_statement_and_figure_each_change_it():
     ids = {id_of(), id_of(key="naive,4096"), id_of(number=1.6), id_of(document=DOCUMENT + ".old")}
-    assert len(ids) == 4
+    assert len(ids | {id_of(unit="s")}) == 5
 
 
-def test_a_loose_file_has_the_same_ids_in_any_folder():
+def test_a_loose_file_has_the_same_ids_in_any_folder_that_names_no_gpu():
+    on_h100 = id_of(document="file:/a/H100_sxm/run1/out.csv")
+    assert on_h100 == id_of(document="file:/b/h100/out.csv") != id_of(document="file:/a100/out.csv")
     assert id_of(document="file:/a/out.csv") == id_of(document="file:C:\\b\\out.csv")
 
 

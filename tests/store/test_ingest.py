@@ -64,7 +64,7 @@ def test_a_changed_document_marks_old_claims_and_keeps_their_ids(index):
 def test_history_does_not_depend_on_ingest_order(index, order):
     versions = [{"x": 7}, {"x": 7, "a": 1}, {"x": 7, "a": 2}, {"x": 8}]
     for number in order:
-        ingest_version(index.store, versions[number], sequence=number)
+        ingest_version(index.store, versions[number], committed_at=f"2026-01-0{number + 1}")
     first = next(claim for claim in index.search() if claim.figure == 1)
     assert [(event.kind, event.figure) for event in index.history(first.id)] == [
         ("appeared", 1),
@@ -80,11 +80,11 @@ def test_a_figure_that_comes_back_is_current_again(index):
     assert statuses(index) == {1: "current", 2: "superseded"}
 
 
-def test_undoing_an_uncommitted_edit_restores_the_committed_figure(index):
+def test_an_uncommitted_edit_stands_beside_the_committed_figure(index):
     ingest_version(index.store, {"a": 1}, commit="a" * 40)
-    ingest_version(index.store, {"a": 2}, commit="a" * 40, uncommitted=True)
-    ingest_version(index.store, {"a": 1}, commit="a" * 40)
-    assert statuses(index) == {1: "current", 2: "superseded"}
+    for number in (2, 3):
+        ingest_version(index.store, {"a": number}, uncommitted=True)
+    assert statuses(index) == {1: "current", 2: "superseded", 3: "current"}
 
 
 def test_committing_a_file_gives_its_claims_their_permalink(index):
@@ -114,9 +114,14 @@ def test_new_hints_reread_the_same_bytes_under_the_same_ids(index):
     ids = {claim.id for claim in index.search()}
     again = snapshot_of("x", hints={"gpu": "MI250"})
     index.store.ingest(again, figures_of(series_of(gpu="MI250"), {"a": 1}))
-    assert {claim.id for claim in index.search()} == ids
-    assert [claim.figure for claim in index.search("gpu:MI250 status:current")] == [1]
-    assert statuses(index)[2] == "removed"
+    (kept,), (dropped,) = index.search(), index.search("flag:misread")
+    assert (kept.figure, kept.gpu, {kept.id, dropped.id}) == (1, "MI250", ids)
+    assert (dropped.figure, dropped.status) == (2, "current")
+    assert [event.kind for event in index.history(dropped.id)] == ["appeared"]
+    assert [claim.id for claim in index.search(f"id:{dropped.id}")] == [dropped.id]
+    assert "misread" in [finding.code for finding in index.findings(dropped.id)]
+    index.store.ingest(snapshot_of("x"), figures_of(series_of(), {"a": 1, "b": 2}))
+    assert statuses(index) == {1: "current", 2: "current"}
 
 
 def test_loose_files_of_one_name_do_not_replace_each_other(index):

@@ -12,6 +12,7 @@ from kernelindex.jobs import extract
 from kernelindex.jobs.indexing import open_store
 from kernelindex.jobs.ingest import Outcome, ingest
 from kernelindex.model.wording import counted
+from kernelindex.sources.targets import Found
 
 
 @click.command("ingest")
@@ -29,6 +30,7 @@ def command(
         if draft_mapping:
             say(extract.draft_mapping(items, warn).rstrip())
             return
+        is_alone = sum(isinstance(item, Found) for item in items) == 1
         with open_store(db, warn) as store, ProgressBar() as bar:
             for outcome in ingest(store, items, partial(bar.show, "Reading")):
                 outcomes.append(outcome)
@@ -39,7 +41,7 @@ def command(
                 elif changes := changes_text([outcome]):
                     gone = "no longer exists; " if outcome.result == "vanished" else ""
                     say(f"{outcome.name}: {gone}{changes}")
-                _count(outcome, tally, is_alone=len(items) == 1)
+                _count(outcome, tally, is_alone=is_alone)
     if not any(outcome.removed for outcome in outcomes):
         tally.require_something(targets)
     (warn if as_json else say)(_summary(outcomes, tally))

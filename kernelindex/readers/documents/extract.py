@@ -21,6 +21,7 @@ from kernelindex.readers.documents.prose.reader import read_prose
 from kernelindex.readers.documents.prose.retractions import spread_retractions
 from kernelindex.readers.documents.scope import Scope
 from kernelindex.readers.documents.tables import read_table, tables_in_code
+from kernelindex.readers.keys import Context
 from kernelindex.readers.tools import embedded
 
 # The end of a paragraph is what introduces the table or list after it.
@@ -31,16 +32,26 @@ def extract(document: Document, snapshot: Snapshot, note: Note) -> Iterator[Figu
     has_parts = any(isinstance(block, Boundary) for block in document.blocks)
     for sections in independent_parts(document.blocks):
         set_scopes(sections, snapshot, None if has_parts else document.title)
-        figures = [figure for section in sections for figure in _read_section(section, snapshot)]
+        figures: list[Figure] = []
+        context = Context()
+        for number, section in enumerate(sections):
+            if heading := section.heading:
+                figures += read_prose(heading.text, section.scope)
+                is_title = number == 1 and heading.level == 1
+                context = context.under(heading.level, heading.text.content, is_title=is_title)
+            figures += _read_section(section, context, snapshot)
         spread_retractions(figures)
         yield from figures
 
 
-def _read_section(section: Section, snapshot: Snapshot) -> Iterator[Figure]:
+def _read_section(section: Section, context: Context, snapshot: Snapshot) -> Iterator[Figure]:
     scope, lead_in = section.scope, ""
-    if section.heading:
-        yield from read_prose(section.heading.text, scope)
     for index, block in enumerate(section.blocks):
+        scope = replace(scope, context=context)
+        if isinstance(block, Paragraph) and block.kind != "code":
+            context = context.after(block.text.content, is_item=block.kind == "item")
+        else:
+            context = context.after("")
         if isinstance(block, Table):
             nearby = section.text_around(index)
             yield from _read_table(block, replace(_introduced(scope, lead_in), nearby=nearby))
@@ -117,4 +128,6 @@ def _placed(printed: list[Figure], code: Text, scope: Scope) -> Iterator[Figure]
         if figure.series not in on_gpu:
             on_gpu[figure.series] = scope.lending_gpu(figure.series)
         figure.series = on_gpu[figure.series]
+        figure.key = f"{scope.context.key}\0{figure.key}"
+        figure.statement = figure.statement and f"{scope.context.key}\0{figure.statement}"
         yield figure

@@ -10,6 +10,7 @@ from kernelindex.model.snapshot import Hints
 from kernelindex.model.terms import Method, Metric, Shape
 from kernelindex.readers.documents.mentions import stated_in
 from kernelindex.readers.documents.mentions.hardware import contradicts, one_hardware, refined
+from kernelindex.readers.keys import Context
 
 Source = Literal[
     "sentence", "paragraph", "caption", "section", "heading", "document", "path", "option"
@@ -33,6 +34,7 @@ class Scope:
     heading: str = ""  # the nearest heading
     lead_in: str = ""  # the paragraph just before a table or list
     nearby: tuple[str, ...] = ()  # text around a table, nearest first, that may give its unit
+    context: Context = field(default_factory=Context)  # for ids
 
     @classmethod
     def from_hints(cls, hints: Hints) -> "Scope":

@@ -4,29 +4,21 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from kernelindex.readers.keys import sentence_ends
+
 MAX_SENTENCE = 900
 _MAX_NUMBERS = 60
 _NUMBER = re.compile(r"[0-9][0-9.]*")
 
-_END = re.compile(r"""[.!?]["'”’)\]]{0,2}(?= +[^a-z ]| +[a-z][\w-]{0,20}[A-Z0-9])|[。！？\n]""")
-_ABBREVIATION = re.compile(
-    r"(?<![A-Za-z])(?:vs|v\.s|e\.g|i\.e|cf|al|approx|ca|avg|max|fig|figs|eq|sec(?<!\d sec)(?<!/sec)"
-    r"|tab|ref|no|resp|incl|w\.r\.t)$",
-    re.IGNORECASE,
-)
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]")
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each sentence."""
     start = 0
-    for mark in _END.finditer(text):
-        stem = text[max(mark.start() - 8, 0) : mark.start()]
-        if mark[0] == "." and _ABBREVIATION.search(stem):
-            continue
-        yield from _bounded(text, start, mark.end())
-        start = mark.end()
-    yield from _bounded(text, start, len(text))
+    for end in sentence_ends(text):
+        yield from _bounded(text, start, end)
+        start = end
 
 
 def sentences(text: str) -> Iterator[str]:

@@ -56,6 +56,7 @@ class Grid:
     title: str = ""  # what stands above the header
     sheet: str | None = None
     is_nested: bool = False  # a dot in a column's name is a step into a JSON object
+    has_column_order: bool = True  # JSON objects have none
     # False where the file shows signs of decimal commas, so that 1.234 may be a whole number.
     points_expected: bool = True
     header_cells: list[Cell] = field(default_factory=list)  # the header's row as it was written

@@ -1,6 +1,7 @@
 """Read a table's figures as a mapping says."""
 
 from collections.abc import Iterator
+from functools import cache
 from operator import getitem
 from typing import Any
 
@@ -9,6 +10,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Shape
 from kernelindex.readers.grid import Cell, Grid, is_missing
+from kernelindex.readers.keys import RowKeys, cell_words, table_name
 from kernelindex.readers.mapping.fields import Fields, column_key
 from kernelindex.readers.mapping.memo import Memo, picker
 from kernelindex.readers.mapping.pairing import Pairing
@@ -32,6 +34,9 @@ class _TableReader:
         self._planner = Planner(mapping, self._fields, snapshot.hints)
         self._identifying = picker(self._planner.identifying)
         self._labels = [self._labels_for(position) for position in self._planner.identifying]
+        table = table_name(grid.sheet, grid.title)
+        keys = RowKeys(table, grid.header, grid.canonical, is_ordered=grid.has_column_order)
+        self._keys_in = cache(keys.for_column)
         self._in_other_units: dict[tuple[Output, str], Output] = {}
         self._skipped = Skipped()
         self._pairing = Pairing() if self._planner.compares else None
@@ -63,15 +68,19 @@ class _TableReader:
         words: dict[str, Any] = {}
         for output in plan.outputs:
             position = output.column.position
-            number, spread = grid.number(cells[position]), None
+            number, spread, written = grid.number(cells[position]), None, None
             if number is None or number <= 0:
                 if (unusual := self._unusual(output, row, cells)) is None:
                     continue
                 output, number, spread = unusual
+                written = cell_words(str(cells[position]))
             if output.read_shape is not read_shape:
                 read_shape = output.read_shape
                 shape, words = read_shape(cells)
             figure = Figure(output.series, key + output.key, number, shape, line)
+            figure.statement, figure.qualifier = self._keys_in(position)(cells)
+            if written:
+                figure.statement += f"\0{written}"
             if not grid.has_lines:
                 figure.pointer = grid.pointer(row, position)
             if words or spread or output.details or output.spread is not None:

@@ -59,7 +59,13 @@ def open_records(snapshot: Snapshot, pointer: str | None = None) -> RecordGrid:
 
     header = [".".join(path) for path in steps]
     return RecordGrid(
-        snapshot.name, header, read_rows, has_lines, steps=steps, list_pointer=pointer
+        snapshot.name,
+        header,
+        read_rows,
+        has_lines,
+        has_column_order=False,
+        steps=steps,
+        list_pointer=pointer,
     )
 
 

@@ -55,7 +55,9 @@ def open_nested(snapshot: Snapshot) -> Grid:
         for row, (_, record) in enumerate(records):
             yield row, [as_cell(record[name][0]) if name in record else "" for name in header]
 
-    return _NestedGrid(snapshot.name, header, read_rows, is_nested=True, records=records)
+    return _NestedGrid(
+        snapshot.name, header, read_rows, is_nested=True, has_column_order=False, records=records
+    )
 
 
 def _is_measure(name: str) -> bool:

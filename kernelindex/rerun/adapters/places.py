@@ -142,7 +142,7 @@ class Pinned(Place):
             pin = {"repo": remote.name.removeprefix("datasets/"), "commit": self._commit}
             dataset = HuggingFaceFiles.model_validate({**pin, "paths": ["**"]})
             return list(open_tree(dataset, Session(lookup.fetcher), with_siblings=True).blobs)
-        clone, commit, _ = fetch_clone(self._repository, self._commit, lookup)
+        clone, commit, *_ = fetch_clone(self._repository, self._commit, lookup)
         return clone.repository.files(commit.sha)
 
 

@@ -9,9 +9,9 @@ from urllib.parse import unquote
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.sources.addresses import hide_credentials
-from kernelindex.sources.targets.items import Absences, Found, Item, Lookup
+from kernelindex.sources.targets.items import Absences, Found, Item, Lookup, Renames
 
-__all__ = ["Absences", "Found", "Item", "Lookup", "find", "snapshots"]
+__all__ = ["Absences", "Found", "Item", "Lookup", "Renames", "find", "snapshots"]
 
 _WITHOUT_SCHEME = re.compile(
     r"(?:[\w-]+\.)+(?:com|org|net|io|ai|dev|co|edu|gov|me|cn|blog)(?:/.*)?"
@@ -37,7 +37,8 @@ def find(target: str, lookup: Lookup) -> Iterator[Item]:
 
 def snapshots(target: str, lookup: Lookup) -> Iterator[Snapshot]:
     """Every document of a target, loaded."""
-    return (item.load() for item in find(target, lookup) if isinstance(item, Found))
+    found = (item for item in find(target, lookup) if isinstance(item, Found))
+    return (item.load() for item in found if not item.is_repeat)
 
 
 def _remote_items(target: str, lookup: Lookup) -> Iterator[Item] | None:

@@ -117,7 +117,7 @@ class Revisit:
         listed = locations_of(remote.name, path) if remote and remote.host == GITHUB else ()
         branches = {entry.document(location, path): location.branch for entry, location in listed}
         branch = branches.get(origin.document)
-        sha, read = self._open(address, commit or branch or "HEAD")
+        sha, read = self._open(address, commit or origin.branch or branch or "HEAD")
         data = read(path)
         if data is None:
             return None
@@ -136,10 +136,10 @@ class Revisit:
             revision = "main" if ref == "HEAD" else ref
             return revision, partial(self._from_hugging_face, remote, revision)
         if remote:
-            clone, found, _ = fetch_clone(address, ref, self._lookup)
+            clone, found, *_ = fetch_clone(address, ref, self._lookup)
             return found.sha, partial(clone.repository.read, found.sha)
         repository = self._lookup.resources.enter_context(git.Repository(Path(address)))
-        commit = repository.commit(ref)
+        commit = repository.default_tip() if ref == "HEAD" else repository.commit(ref)
         if commit is None:
             raise FetchError(f"{address}: has no commit {ref}.")
         return commit.sha, partial(repository.read, commit.sha)
@@ -162,13 +162,14 @@ def _from_github(github: GitHub, repo: str, sha: str, path: str) -> bytes | None
 
 
 def _path_on_disk(origin: Origin) -> Path | None:
-    """Where a local file is, or the archive that holds it. A bare repository has no files."""
+    """Where a local file is, or the archive that holds it. A commit's files are read from git."""
     path = (origin.path or "").partition("!/")[0]
     if origin.kind == "local":
         file = Path(path)
     elif origin.repository and not parse_remote(origin.repository):
         file = Path(origin.repository, path)
-        if Path(origin.repository, "HEAD").is_file():
+        is_committed = origin.commit and "!/" not in origin.document
+        if is_committed and Path(origin.repository).is_dir():
             return None
     else:
         return None

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -89,21 +90,31 @@ class WorkingTree:
         if committed is not None and committed != data == committed.replace(b"\n", b"\r\n"):
             data = committed
         sibling = partial(read_sibling, path.parent, self.top)
-        snapshot = self.head.snapshot(name, data)
-        origin = snapshot.origin.model_copy(update={"checkout": True})
-        snapshot = replace(snapshot, origin=origin, sibling=sibling)
         if committed == data or _points_to(committed, data):
-            return snapshot
-        unpinned = {
-            "uncommitted": True,
-            "commit": None,
-            "sequence": None,
-            "url": None,
-            "repository": as_text(self.top),
-            "published_at": timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC)),
-            "shareable": False,
-        }
-        return replace(snapshot, origin=snapshot.origin.model_copy(update=unpinned))
+            snapshot = self.head.stating(name).snapshot(name, data)
+            origin = snapshot.origin.model_copy(update={"checkout": True})
+            return replace(snapshot, origin=origin, sibling=sibling)
+        saved = timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+        origin = self.head.origin(name).model_copy(update={"published_at": saved})
+        origin = uncommitted(origin, as_text(self.top), origin)
+        return Snapshot(origin, data, self.head.hints(name), sibling)
+
+    def has_left(self, earlier: Origin) -> bool:
+        """Whether an edit has been undone, committed or deleted, or a branch switched from."""
+        if not earlier.uncommitted:
+            return earlier.checkout and earlier.branch not in (None, self.head.branch)
+        path = self.top / (earlier.path or "").partition("!/")[0]
+        with suppress(InputError):
+            return not (path.is_file() and self.file(path).origin.uncommitted)
+        return False
+
+
+def uncommitted(origin: Origin, folder: str, read: Origin) -> Origin:
+    """A repository's file as no commit has it, with the dates of `read`."""
+    unset = dict.fromkeys(("commit", "committed_at", "url", "branch"))
+    dates = read.model_dump(include={"published_at", "retrieved_at"})
+    local = {"uncommitted": True, "checkout": True, "repository": folder, "shareable": False}
+    return origin.model_copy(update=unset | dates | local)
 
 
 def _points_to(pointer: bytes | None, data: bytes) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Follows, Snapshot, by_date_alone
 
 if TYPE_CHECKING:
     from kernelindex.sources.http import Fetcher
@@ -18,13 +18,15 @@ class Found:
     """One version of one document, loaded on demand so that a bad one fails alone.
 
     `named` documents were asked for one by one; the others came with a folder or repository.
-    `past` ones come from a walk through history.
+    `history_of` names the file, for a version that comes from a walk through history, and
+    `is_repeat` says that the walk has already met these bytes.
     """
 
     name: str
     load: Callable[[], Snapshot]
     named: bool = False
-    past: bool = False
+    history_of: str | None = None
+    is_repeat: bool = False
 
     @classmethod
     def of(cls, snapshot: Snapshot, name: str | None = None, *, named: bool = True) -> Self:
@@ -35,14 +37,28 @@ class Found:
 class Absences:
     """Says which documents no longer exist, among those whose names start with `prefix`.
 
-    `absence` takes a document's last known version, and gives the later one that lacks it.
+    `absence` takes a document's last known version on one branch, and gives the later one that
+    lacks it.
     """
 
     prefix: str
     absence: Callable[[Origin], Origin | None]
+    follows: Follows = by_date_alone
+    history_of: str | None = None
 
 
-Item = Found | Absences
+@dataclass(frozen=True)
+class Renames:
+    """Says which documents have a new name, among those whose names start with `prefix`.
+
+    `renamed` takes a version's origin, and gives its new one if the document is affected.
+    """
+
+    prefix: str
+    renamed: Callable[[Origin], Origin | None]
+
+
+Item = Found | Absences | Renames
 
 
 @dataclass

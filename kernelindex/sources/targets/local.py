@@ -8,15 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from kernelindex.model.errors import InputError
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.origin import Origin
+from kernelindex.model.snapshot import Snapshot, after_all_others
 from kernelindex.sources import git
+from kernelindex.sources.clone import Clone, local_clone, unhosted
 from kernelindex.sources.latex import inputs_of, paper_reader
 from kernelindex.sources.remote import Remote
+from kernelindex.sources.revision import Revision
 from kernelindex.sources.selection import is_candidate, is_foreign_folder
 from kernelindex.sources.targets.containers import contents
-from kernelindex.sources.targets.files import WorkingTree, as_text, loose_file, piped
-from kernelindex.sources.targets.items import Found, Item, Lookup
-from kernelindex.sources.targets.repositories import Clone
+from kernelindex.sources.targets.files import WorkingTree, as_text, loose_file, piped, uncommitted
+from kernelindex.sources.targets.items import Absences, Found, Item, Lookup, Renames
+from kernelindex.sources.targets.repositories import absences, committed_items, is_under, pinned
 
 Load = Callable[[Path], Snapshot]
 
@@ -35,10 +38,14 @@ def local_items(given: Path, lookup: Lookup) -> Iterator[Item]:
             raise InputError(
                 f"{given}: --ref and --history need a git repository; this is in none."
             )
-        ref = lookup.ref or "HEAD"
-        yield from clone.items(clone.pin(ref, ref), _place_in(clone, path))
-    elif clone and (commit := clone.repository.commit("HEAD")):
-        yield from _working_items(path, clone, commit)
+        commit = pinned(clone, lookup.ref or "HEAD", lookup.ref or "HEAD")
+        revision = clone.revision(commit, _branch_name(clone, commit, lookup.ref))
+        yield from _renames(clone, revision)
+        yield from committed_items(clone, revision, _place_in(clone, path), lookup)
+    elif clone and (head := clone.repository.commit("HEAD")):
+        revision = clone.revision(head, _branch_name(clone, head, None))
+        yield from _renames(clone, revision)
+        yield from _working_items(path, clone, revision, lookup)
     elif path.is_dir():
         yield from _folder_items(path, loose_file, lookup)
     else:
@@ -61,29 +68,64 @@ def _clone_around(path: Path, is_bare: bool, lookup: Lookup) -> Clone | None:
             raise InputError(f"{top}: {error}.") from error
         lookup.note(f"{top}: {error}. Its files are read without a commit.")
         return None
-    return Clone(repository, repository.remote() or Path(as_text(top)), lookup)
+    return local_clone(repository, Path(as_text(top)))
+
+
+def _branch_name(clone: Clone, commit: git.Commit, ref: str | None) -> str:
+    if ref and not ref.startswith(("HEAD", "@")):
+        return re.sub(r"^(?:refs/(?:heads|remotes|tags)/)?(?:origin/)?", "", ref)
+    return clone.repository.current_branch() or commit.sha
+
+
+def _renames(clone: Clone, revision: Revision) -> Iterator[Renames]:
+    """Its files as they were known before it was made, moved, rewritten or given a remote."""
+    repository, home = clone.repository, clone.home
+    top = as_text(repository.folder)
+    former = unhosted(repository, Path(top)).document("")
+
+    def renamed(origin: Origin) -> Origin | None:
+        path = origin.path or ""
+        if origin.kind == "local":
+            if not origin.document.startswith(f"file:{top}/"):
+                return None
+            return uncommitted(revision.origin(path.removeprefix(f"{top}/")), top, origin)
+        is_ours = origin.repository == top or origin.document.startswith(former)
+        if not (is_ours or origin.commit in repository.ancestors(revision.commit.sha)):
+            return None
+        today = revision.origin(path)
+        if origin.uncommitted or not origin.commit:
+            return uncommitted(today, top, origin)
+        names = today.model_dump(include={"document", "source", "kind", "repository"})
+        url = home.blob_url(origin.commit, path) if isinstance(home, Remote) else None
+        return origin.model_copy(update={**names, "url": url, "work": origin.work or today.work})
+
+    yield from (Renames(prefix, renamed) for prefix in ("file:", "git:"))
 
 
 def _place_in(clone: Clone, path: Path) -> str:
     return "/".join(path.relative_to(clone.repository.folder).parts)
 
 
-def _working_items(path: Path, clone: Clone, commit: git.Commit) -> Iterator[Item]:
-    repository, lookup = clone.repository, clone.lookup
-    tree = WorkingTree(repository.folder, clone.revision(commit))
-    if isinstance(clone.home, Remote) and repository.is_unpushed(commit.sha):
-        lookup.note(f"Commit {commit.sha[:8]} is not pushed: its links will work once it is.")
+def _working_items(path: Path, clone: Clone, head: Revision, lookup: Lookup) -> Iterator[Item]:
+    repository, sha = clone.repository, head.commit.sha
+    tree, under = WorkingTree(repository.folder, head), _place_in(clone, path)
+    if isinstance(clone.home, Remote) and repository.is_unpushed(sha):
+        lookup.note(f"Commit {sha[:8]} is not pushed: its links will work once it is.")
     if not path.is_dir():
         yield from _file_items(path, tree.file, lookup)
-        return
-    if path == tree.top:
+    elif path == tree.top:
         for name in filter(is_candidate, repository.working_files()):
             if _is_plain_file(path / name):
                 yield Found(name, partial(tree.file, path / name))
     else:
         # Results are often ignored by git, so a folder named on purpose is read whole.
         yield from _folder_items(path, tree.file, lookup, follow_links=False)
-    yield clone.absences(tree.head, repository.files(commit.sha), _place_in(clone, path))
+
+    def left_behind(last: Origin) -> Origin | None:
+        return last if is_under(last.path, under) and tree.has_left(last) else None
+
+    yield from absences(clone, head, under)
+    yield Absences(head.document(under), left_behind, after_all_others)
 
 
 def _is_plain_file(path: Path) -> bool:

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 from kernelindex.model.clock import timestamp
 from kernelindex.model.origin import Author, Origin, Work
-from kernelindex.model.snapshot import Hints, Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot, after_all_others, by_date_alone
 from kernelindex.sources.git import Commit
 from kernelindex.sources.github import GitHub, NotOnGitHubError, Post
 from kernelindex.sources.remote import GITHUB, Remote
@@ -22,14 +23,30 @@ def github_revision(github: GitHub, repo: str, ref: str | None) -> tuple[Revisio
     """The repository at a ref, and the files that it has there."""
     pin = github.pin(repo, ref)
     files = {entry.path for entry in github.tree(repo, pin.sha)}
+    is_newest = ref in (None, "HEAD") or _is_default_tip(github, repo, pin.sha)
+
+    @cache
+    def last_change(path: str) -> Commit | None:
+        date = github.last_change(repo, pin.sha, path)
+        return Commit("", date, date) if date else None
+
     revision = Revision(
         Remote(GITHUB, repo),
         Commit(pin.sha, pin.date, pin.date),
         [path for path in files if "/" not in path],
         lambda path: github.read(repo, pin.sha, path) if path in files else None,
         is_open=not github.is_private(repo),
+        last_change=last_change,
+        follows=after_all_others if is_newest else by_date_alone,
+        branch=None if is_newest or github.is_on_default_branch(repo, pin.sha) else ref,
     )
     return revision, files
+
+
+def _is_default_tip(github: GitHub, repo: str, sha: str) -> bool:
+    with suppress(NotOnGitHubError):
+        return github.pin(repo, None).sha == sha
+    return False
 
 
 def file_items(repo: str, place: str, lookup: Lookup) -> Iterator[Item]:

@@ -1,104 +1,112 @@
 """The committed files of a git repository, at one commit or through its history."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from kernelindex.model.errors import FetchError, InputError, LimitError
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Snapshot, after_all_others
 from kernelindex.sources import git
 from kernelindex.sources.addresses import hide_credentials
+from kernelindex.sources.clone import Clone
 from kernelindex.sources.latex import beside, inputs_of, paper_reader, sibling_reader
 from kernelindex.sources.remote import GITHUB, LFS_POINTER, Remote, parse_remote
-from kernelindex.sources.revision import Revision
+from kernelindex.sources.revision import Revision, Unhosted
 from kernelindex.sources.selection import candidates_under
 from kernelindex.sources.targets.items import Absences, Found, Item, Lookup
 
 
-@dataclass(frozen=True)
-class Clone:
-    """A repository on disk, and where it came from."""
+def pinned(clone: Clone, name: str, shown: str) -> git.Commit:
+    commit = clone.repository.commit(name)
+    if commit is None:
+        problem = "has no commits" if shown == "HEAD" else f"has no ref '{shown}'"
+        raise InputError(f"{clone.home}: {problem}. Give a branch, tag or commit with --ref.")
+    return commit
 
-    repository: git.Repository
-    home: Remote | Path
-    lookup: Lookup
-    is_open: bool = False
 
-    def revision(self, commit: git.Commit) -> Revision:
-        top_files = self.repository.files(commit.sha, recursive=False)
-        read = partial(self.repository.read, commit.sha)
-        return Revision(self.home, commit, top_files, read, self.is_open)
+def committed_items(clone: Clone, revision: Revision, under: str, lookup: Lookup) -> Iterator[Item]:
+    """The file or folder `under` at this revision, and before it if history is asked for."""
+    sha = revision.commit.sha
+    files = clone.repository.files(sha)
+    if lookup.history:
+        yield from _history(clone, revision, under, lookup)
+    elif under in files:
+        yield from named_file(revision, _load(revision, under, lookup))
+    elif under and not any(path.startswith(f"{under}/") for path in files):
+        raise InputError(f"{clone.home}: has no '{under}' at commit {sha[:12]}.")
+    else:
+        for path in candidates_under(under, files):
+            yield Found(path, partial(_load, revision, path, lookup))
+    yield from absences(clone, revision, under)
 
-    def pin(self, name: str, shown: str) -> git.Commit:
-        commit = self.repository.commit(name)
-        if commit is None:
-            problem = "has no commits" if shown == "HEAD" else f"has no ref '{shown}'"
-            raise InputError(f"{self.home}: {problem}. Give a branch, tag or commit with --ref.")
-        return commit
 
-    def items(self, commit: git.Commit, under: str) -> Iterator[Item]:
-        """The file or folder `under` at this commit, and before it if history is asked for."""
-        revision, files = self.revision(commit), self.repository.files(commit.sha)
-        if self.lookup.history:
-            yield from self._history(commit, under)
-        elif under in files:
-            yield from named_file(revision, self._load(revision, under))
-            return
-        elif under and not any(path.startswith(f"{under}/") for path in files):
-            raise InputError(f"{self.home}: has no '{under}' at commit {commit.sha[:12]}.")
-        else:
-            for path in candidates_under(under, files):
-                yield Found(path, partial(self._load, revision, path))
-        yield self.absences(revision, files, under)
+def is_under(path: str | None, under: str) -> bool:
+    return path is not None and (not under or f"{path}/".startswith((f"{under}/", f"{under}!/")))
 
-    def absences(self, revision: Revision, files: list[str], under: str) -> Absences:
-        present, commit = set(files), revision.commit
 
-        def absence(last: Origin) -> Origin | None:
-            if last.commit is None or last.path is None or last.path in present:
-                return None
-            # A file that only another branch or a later commit has was never deleted here.
-            if not self.repository.is_shallow and self.repository.commit(last.commit):
-                deleted = self.repository.is_ancestor(last.commit, commit.sha)
+def absences(clone: Clone, revision: Revision, under: str) -> Iterator[Absences]:
+    """The files that this revision's branch has deleted, and the branches that have ended."""
+    present = set(clone.repository.files(revision.commit.sha))
+
+    def deleted(last: Origin) -> Origin | None:
+        path = last.path or ""
+        if last.uncommitted or not last.commit or not is_under(path, under):
+            return None
+        if path.partition("!/")[0] in present or "!/" in path:
+            return None
+        origin = revision.origin(path)
+        return origin if (origin.document, origin.branch) == (last.document, last.branch) else None
+
+    def ended(last: Origin) -> Origin | None:
+        is_over = last.branch and is_under(last.path, under) and clone.has_ended(last)
+        return last if is_over and last.commit != revision.commit.sha else None
+
+    yield Absences(revision.document(under), deleted, revision.follows)
+    if revision.branch is None:
+        yield Absences(revision.document(under), ended, after_all_others)
+
+
+def _history(clone: Clone, tip: Revision, under: str, lookup: Lookup) -> Iterator[Item]:
+    """File by file, so that each document's versions are stored together."""
+    if clone.repository.is_shallow:
+        lookup.note(f"{clone.home}: this clone is shallow, so its history is incomplete.")
+    versions: defaultdict[str, list[Item]] = defaultdict(list)
+    for commit, changes in clone.repository.history(tip.commit.sha):
+        deleted = {change.path: change.deleted for change in changes}
+        paths = [under] if under in deleted else candidates_under(under, list(deleted))
+        if not paths:
+            continue
+        revision = clone.revision(commit, tip.branch or "HEAD", is_newest=False)
+        for path in paths:
+            if deleted[path]:
+                versions[path].append(_deletion(revision.origin(path)))
             else:
-                deleted = self.lookup.ref is None and (last.published_at or "") <= commit.date
-            origin = revision.origin(last.path)
-            return origin if deleted and origin.document == last.document else None
+                load = partial(_load, revision, path, lookup)
+                versions[path].append(Found(f"{path} at {commit.sha[:8]}", load, history_of=path))
+    if under and not versions:
+        raise InputError(f"{clone.home}: no commit has a document at '{under}'.")
+    for path, items in versions.items():
+        yield from items
+        if isinstance(items[-1], Found):
+            # The tip has the last word, and its licence and credit may be newer than the file.
+            name = f"{path} at {tip.commit.sha[:8]}"
+            yield Found(name, partial(_load, tip, path, lookup), history_of=path, is_repeat=True)
 
-        return Absences(revision.document(f"{under}/" if under else ""), absence)
 
-    def _history(self, tip: git.Commit, under: str) -> Iterator[Item]:
-        if self.repository.is_shallow:
-            self.lookup.note(f"{self.home}: this clone is shallow, so its history is incomplete.")
-        seen = False
-        for commit, changes in self.repository.history(tip.sha):
-            deleted = {change.path: change.deleted for change in changes}
-            paths = [under] if under in deleted else candidates_under(under, list(deleted))
-            if not paths:
-                continue
-            seen, revision = True, self.revision(commit)
-            for path in paths:
-                if deleted[path]:
-                    yield _deletion(revision.origin(path))
-                else:
-                    load = partial(self._load, revision, path)
-                    yield Found(f"{path} at {commit.sha[:8]}", load, past=True)
-        if under and not seen:
-            raise InputError(f"{self.home}: no commit has a document at '{under}'.")
+def _load(revision: Revision, path: str, lookup: Lookup) -> Snapshot:
+    snapshot, home = revision.snapshot(path), revision.home
+    if not snapshot.data.startswith(LFS_POINTER):
+        return snapshot
+    if not (isinstance(home, Remote) and home.host == GITHUB):
+        raise stored_in_lfs(path)
+    from kernelindex.sources.github import GitHub
 
-    def _load(self, revision: Revision, path: str) -> Snapshot:
-        snapshot = revision.snapshot(path)
-        if not snapshot.data.startswith(LFS_POINTER):
-            return snapshot
-        if not (isinstance(self.home, Remote) and self.home.host == GITHUB):
-            raise stored_in_lfs(path)
-        from kernelindex.sources.github import GitHub
-
-        data = GitHub(self.lookup.fetcher).read(self.home.name, revision.commit.sha, path)
-        return replace(snapshot, data=data)
+    data = GitHub(lookup.fetcher).read(home.name, revision.commit.sha, path)
+    return replace(snapshot, data=data)
 
 
 def stored_in_lfs(path: str) -> InputError:
@@ -106,7 +114,12 @@ def stored_in_lfs(path: str) -> InputError:
 
 
 def _deletion(origin: Origin) -> Absences:
-    return Absences(origin.document, lambda last: origin if last.path == origin.path else None)
+    return Absences(origin.document, partial(_if_same_branch, origin), history_of=origin.path)
+
+
+def _if_same_branch(origin: Origin, last: Origin) -> Origin | None:
+    is_same = (last.path, last.branch, last.uncommitted) == (origin.path, origin.branch, False)
+    return origin if is_same else None
 
 
 def named_file(revision: Revision, main: Snapshot) -> Iterator[Found]:
@@ -122,11 +135,12 @@ def named_file(revision: Revision, main: Snapshot) -> Iterator[Found]:
 
 def fetched_items(address: str, place: str, lookup: Lookup) -> Iterator[Item]:
     """A repository elsewhere. `place` is "REF/PATH" from a link into it, or empty."""
-    clone, commit, under = fetch_clone(address, place, lookup)
-    yield from replace(clone, is_open=_is_open(clone.home, lookup)).items(commit, under)
+    clone, commit, ref, under = fetch_clone(address, place, lookup)
+    clone = replace(clone, is_open=_is_open(clone.home, lookup))
+    yield from committed_items(clone, clone.revision(commit, ref), under, lookup)
 
 
-def _is_open(home: Remote | Path, lookup: Lookup) -> bool:
+def _is_open(home: Remote | Unhosted, lookup: Lookup) -> bool:
     """Ask without credentials, which git has too many ways of supplying unseen."""
     # A company's own server may answer anyone inside the company.
     if not (isinstance(home, Remote) and home.is_public_forge):
@@ -138,8 +152,8 @@ def _is_open(home: Remote | Path, lookup: Lookup) -> bool:
     return b"git-upload-pack" in reply.data[:100]
 
 
-def fetch_clone(address: str, place: str, lookup: Lookup) -> tuple[Clone, git.Commit, str]:
-    """A temporary clone, and the commit and path that `place` names."""
+def fetch_clone(address: str, place: str, lookup: Lookup) -> tuple[Clone, git.Commit, str, str]:
+    """A temporary clone, and the commit, ref and path that `place` names."""
     scratch = lookup.resources.enter_context(tempfile.TemporaryDirectory(prefix="kernelindex-"))
     remote = parse_remote(address)
     if remote is None:
@@ -151,9 +165,9 @@ def fetch_clone(address: str, place: str, lookup: Lookup) -> tuple[Clone, git.Co
     lookup.note(f"Fetching {remote} at {ref}.")
     name = upstream.fetch(ref, whole_history=lookup.history)
     repository = lookup.resources.enter_context(git.Repository(Path(scratch)))
-    pinned = replace(lookup, ref=None if ref == "HEAD" else ref)
-    clone = Clone(repository, remote, pinned)
-    return clone, clone.pin(name, ref), under
+    default_tip = repository.commit(name if ref == "HEAD" else "refs/remotes/origin/HEAD")
+    clone = Clone(repository, remote, default_tip, is_fresh=True)
+    return clone, pinned(clone, name, ref), ref, under
 
 
 def _split_place(place: str, refs: set[str]) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 from kernelindex.store import Store
+from kernelindex.store.aliases import aliases_of
 from kernelindex.store.codes import IN_JSON_LIST, STATUSES, to_json
 from kernelindex.store.records import APPLIED_AT, RecordReader, StoredClaim
 from kernelindex.store.standing import DOCUMENT_CLAIMS
@@ -102,8 +103,11 @@ class _DocumentDump:
         for version in self._versions:
             for page in pages(self._stated[version.id]):
                 claims = self._reader.stored(page, version.id)
+                aliases = aliases_of(self._connection, page)
                 for claim in claims:
-                    yield from self._claim_lines(claim, version.position)
+                    yield from self._claim_lines(
+                        claim, aliases.get(claim.row, []), version.position
+                    )
                 annotated |= dict.fromkeys(self._annotated([claim.id for claim in claims]))
         for claim_id in annotated:
             yield from self._annotation_lines(claim_id)
@@ -123,7 +127,7 @@ class _DocumentDump:
                 encoded = base64.b64encode(blob).decode()
                 yield lines.ContentLine(type="content", sha256=sha256, zstd_base64=encoded)
 
-    def _claim_lines(self, claim: StoredClaim, version: int) -> Iterator[Line]:
+    def _claim_lines(self, claim: StoredClaim, aliases: list[str], version: int) -> Iterator[Line]:
         figure = claim.figure
         # The reader hands out one object for each series.
         number = self._series_numbers.get(id(figure.series))
@@ -133,6 +137,7 @@ class _DocumentDump:
         yield lines.ClaimLine(
             type="claim",
             id=claim.id,
+            aliases=tuple(aliases),
             slot=claim.slot,
             series=number,
             version=version,

@@ -14,12 +14,12 @@ from kernelindex.model.wording import counted
 from kernelindex.store.reruns import StoredRecipe, StoredRerun
 
 FORMAT = "kernelindex-export"
-VERSION = 1
+VERSION = 2
 
 # What a claim line and a `Figure` have in common.
 FIGURE_FIELDS = (
     *("figure", "figure_high", "value", "value_high", "bound", "shape", "details"),
-    *("line", "page", "pointer", "anchor", "quote"),
+    *("line", "page", "pointer", "anchor", "quote", "qualifier"),
 )
 
 ClaimId = Annotated[str, Field(pattern=f"^{ID_PATTERN.pattern}$")]
@@ -48,6 +48,9 @@ class VersionLine(Record):
     sha256: Sha256
     hints: Hints = Field(default_factory=Hints)
     read_by: str
+    scope: str | None = Field(default=None, description="What its ids hash; none in format 1")
+    branch: str | None = Field(default=None, description="Empty for the default branch")
+    sort_key: str | None = Field(default=None, description="Orders the versions of one branch")
     added_at: Count
     completed_at: Count | None = None
 
@@ -93,7 +96,9 @@ class ClaimLine(Record):
     type: Literal["claim"]
     version: Count = Field(default=0, description="An index into the document's versions")
     id: ClaimId
+    aliases: tuple[ClaimId, ...] = Field(default=(), description="Its former ids")
     slot: Count
+    qualifier: Count | None = None
     series: int
     figure: float
     figure_high: float | None = None

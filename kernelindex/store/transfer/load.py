@@ -14,29 +14,22 @@ import zstandard
 from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
+from kernelindex.model.identity import at_same_place
+from kernelindex.model.ids import id_scope
 from kernelindex.model.limits import MAX_FILE_BYTES
 from kernelindex.model.terms import Relation
 from kernelindex.store import Store
-from kernelindex.store.codes import STATUSES
+from kernelindex.store.aliases import add_alias
+from kernelindex.store.codes import CURRENT, STATUSES
 from kernelindex.store.corrections import record_correction, with_changes
-from kernelindex.store.ingest import finish_change, keep_content
+from kernelindex.store.documents import documents_with, ensure_document, find_document
+from kernelindex.store.ingest import DocumentWriter, finish_change, keep_content
+from kernelindex.store.known import last_row
 from kernelindex.store.reruns import StoredRecipe, StoredRerun, insert_recipe, insert_rerun
-from kernelindex.store.standing import settle
 from kernelindex.store.transfer import lines
 from kernelindex.store.transfer.lines import Line
-from kernelindex.store.versions import (
-    Version,
-    ensure_document,
-    insert_version,
-    is_same_reading,
-    load_version,
-    locate,
-    namesakes,
-    now,
-    refresh_version,
-    versions_of,
-)
-from kernelindex.store.writer import BATCH, Batch, ClaimWriter
+from kernelindex.store.versions import StoredVersion, Version, complete_order, is_same_reading, now
+from kernelindex.store.writer import BATCH, Batch
 
 _AboutClaim = TypeVar("_AboutClaim", lines.CorrectionLine, StoredRerun, StoredRecipe)
 _Owned = TypeVar("_Owned", StoredRerun, StoredRecipe)
@@ -82,21 +75,24 @@ def load(
 def _as_named_here(
     connection: sqlite3.Connection, line: lines.DocumentLine, loaded: set[str]
 ) -> lines.DocumentLine:
-    """A loose file's path means nothing elsewhere: it is one of ours only by its content."""
+    """A document that has been here before keeps its name, whatever it is called there.
+
+    A loose file's path means nothing elsewhere: it is one of ours only by its content.
+    """
     name = line.versions[-1].origin.document
-    if name.startswith("file:"):
-        ours = namesakes(connection, line.scope)
-        marks = {mark for version in line.versions for mark in (version.uid, version.sha256)}
+    same = [d for version in line.versions for d in documents_with(connection, "uid", version.uid)]
+    if name.startswith("file:") and not same:
+        scope = id_scope(name)
         same = [
             other
-            for other, versions in ours.items()
-            if other not in loaded and any({v.uid, v.sha256} & marks for v in versions)
+            for version in line.versions
+            for other in documents_with(connection, "sha256", version.sha256)
+            if other not in loaded and other.startswith("file:") and id_scope(other) == scope
         ]
-        if same and name not in same:
-            name = same[0]
-        elif not same and name in ours:
+        if not same and find_document(connection, name):
             name = f"{name}#{line.versions[0].uid}"
-        loaded.add(name)
+    name = name if name in same or not same else same[0]
+    loaded.add(name)
     versions = [
         version.model_copy(update={"origin": version.origin.model_copy(update={"document": name})})
         for version in line.versions
@@ -136,39 +132,57 @@ class _DocumentLoad:
         self._keep_times = keep_times
         self._changes_before = connection.total_changes
         origin = line.versions[-1].origin
-        self._document_id, _ = ensure_document(connection, origin, line.scope)
+        self._document = DocumentWriter(connection, ensure_document(connection, origin, line.scope))
+        self._own = {version.id for version in self._document.timeline.versions}
         self._hashes = {version.sha256 for version in line.versions}
-        self._snapshots: list[tuple[int, bool]] = []
-        for version in line.versions:
-            self._snapshots.append(self._place(version))
-        self._renamed: dict[str, str] = {}
+        versions = [self._as_version(version) for version in line.versions]
+        complete_order(versions)
+        self._versions: list[StoredVersion] = []
+        for version in versions:
+            self._versions.append(self._place(version))
         self._series: dict[int, Series] = {}
-        self._writer: ClaimWriter | None = None
         self._version = -1
         self._entries: list[tuple[Figure, str, int, int, int]] = []
         self._links: list[tuple[str, Relation, str]] = []
+        self._aliases: dict[str, str] = {}
+        self._ids: set[str] = set()
         self._added = 0
+        self._last_row = last_row(connection)
 
-    def _place(self, line: lines.VersionLine) -> tuple[int, bool]:
-        """The version's row, and whether this reading of it is fuller than the index's own."""
+    def _as_version(self, line: lines.VersionLine) -> Version:
         fields = dict(line)
         if not self._keep_times:
             fields |= {"added_at": now(), "completed_at": line.completed_at and now()}
-        version = Version(**fields)
-        known = versions_of(self._connection, self._document_id)
-        stored, position = locate(version, known)
-        if stored and stored.uid != version.uid and not is_same_reading(stored, version):
-            alike = [v for v in known if v.sha256 == version.sha256 and is_same_reading(v, version)]
-            if alike:
-                stored = alike[-1]
-            elif any(snapshot_id == stored.id for snapshot_id, _ in self._snapshots):
-                stored, position = None, position + 1  # the exporter has since read it again
-        if stored is None:
-            return insert_version(self._connection, self._document_id, version, position), False
-        is_fuller = stored.completed_at is None and version.completed_at is not None
-        if is_fuller:
-            refresh_version(self._connection, stored, version)
-        return stored.id, is_fuller
+        return Version(**fields)
+
+    def _place(self, version: Version) -> StoredVersion:
+        """The version as this index has it, added if need be."""
+        timeline = self._document.timeline
+        heads = timeline.branches[version.branch][-1:]
+        is_next = bool(heads) and heads[0] in self._versions
+        before, is_repeat = timeline.locate(version, lambda other: is_next)
+        if before is None or not is_repeat:
+            return timeline.insert(version, before)
+        readings = [before]
+        while (earlier := timeline.before(readings[-1])) and earlier.sha256 == version.sha256:
+            readings.append(earlier)
+        for stored in readings:
+            is_free = stored not in self._versions and is_same_reading(stored, version)
+            if stored.uid == version.uid or is_free:
+                if stored.completed_at is None:
+                    timeline.refresh(stored, version)
+                return stored
+        # The user's own reading stands, unless it has the ids of format 1 or came from there.
+        ours = [
+            stored
+            for stored in readings
+            if stored not in self._versions
+            and (stored.completed_at or not version.completed_at)
+            and (stored.scope or not version.scope)
+        ]
+        if ours and ours[-1].scope and not version.scope:
+            return timeline.insert(version, timeline.before(ours[-1]))
+        return ours[0] if ours and before is ours[0] else timeline.insert(version, before)
 
     def add(self, line: Line) -> None:
         if line.type == "content":
@@ -181,31 +195,25 @@ class _DocumentLoad:
             self._add_claim(line)
 
     def _add_claim(self, line: lines.ClaimLine) -> None:
-        if line.series not in self._series or line.version >= len(self._snapshots):
+        if line.series not in self._series or line.version >= len(self._versions):
             raise InputError(f"claim {line.id} names a series or version that is not there")
         if line.version != self._version or len(self._entries) >= BATCH:
             self.write_claims()
-        if line.version != self._version:
-            self._begin_version(line.version)
+        self._version = line.version
         fields = {name: getattr(line, name) for name in lines.FIGURE_FIELDS}
         figure = Figure(series=self._series[line.series], key="", **fields)
         added_at = line.added_at if self._keep_times else now()
         self._entries.append((figure, line.id, line.slot, STATUSES.index(line.status), added_at))
         self._links += ((line.id, link.relation, link.id) for link in line.links)
-
-    def _begin_version(self, version: int) -> None:
-        snapshot_id, is_fuller = self._snapshots[version]
-        self._version = version
-        self._writer = ClaimWriter(
-            self._connection, load_version(self._connection, snapshot_id), is_fuller
-        )
+        self._aliases |= dict.fromkeys(line.aliases, line.id)
+        if self._own:
+            self._ids.add(line.id)
 
     def write_claims(self) -> None:
-        if self._writer and self._entries:
-            before = self._writer.added
-            self._writer.write([Batch._make(map(list, zip(*self._entries, strict=True)))])
-            self._added += self._writer.added - before
-            self._renamed |= self._writer.renamed
+        if self._entries:
+            batch = Batch._make(map(list, zip(*self._entries, strict=True)))
+            version = self._versions[self._version]
+            self._added += self._document.writer.write(version, [batch], is_import=True)[0]
             self._entries = []
 
     def annotation(self, line: Line) -> Line:
@@ -216,18 +224,46 @@ class _DocumentLoad:
         return line.model_copy(update={line.type: self._with_id_here(getattr(line, line.type))})
 
     def _with_id_here(self, record: _AboutClaim) -> _AboutClaim:
-        claim_id = self._renamed.get(record.claim_id or "", record.claim_id)
+        claim_id = record.claim_id and self._document.writer.id_here(record.claim_id)
         return record.model_copy(update={"claim_id": claim_id})
+
+    def _join_by_alias(self) -> int:
+        claims, joined = self._document.claims, 0
+        for alias, claim_id in self._aliases.items():
+            claims.catch_up()
+            old, new = claims.get(alias), claims.get(self._document.writer.id_here(claim_id))
+            if old and new and old is not new:
+                joined += claims.merge([(old, new)])
+            elif new:
+                add_alias(self._connection, alias, new.row)
+        return joined
+
+    def _join_by_reading(self) -> int:
+        """Claims that this index already had under ids which the export does not know."""
+        document, joined = self._document, 0
+        if not self._own:
+            return 0
+        document.claims.catch_up()
+        theirs = {document.writer.id_here(claim_id) for claim_id in self._ids}
+        for version in dict.fromkeys(self._versions):
+            if version.id not in self._own:
+                joined += document.join_neighbours(version)
+            elif self._added:
+                held = document.claims.held_by(version)
+                new = [claim for claim in held if claim.row > self._last_row]
+                own = [claim for claim in held if claim.id not in theirs]
+                pairs = at_same_place(document.read(new, version), document.read(own, version))
+                joined += document.claims.merge(pairs)
+        return joined
 
     def finish(self) -> Counter[str]:
         self.write_claims()
-        if self._writer:
-            self._writer.renamed = self._renamed
-            self._writer.link(self._links)
+        self._document.writer.link(self._links)
+        self._added -= min(self._added, self._join_by_alias() + self._join_by_reading())
         changes: Counter[int] = Counter()
         if self._connection.total_changes != self._changes_before:
-            changes = settle(self._connection, self._document_id)
-            finish_change(self._connection, self._document_id)
+            changes = finish_change(self._connection, self._document.document_id)
+            del changes[CURRENT]
         return Counter(claim=self._added, outdated=changes.total())
 
 

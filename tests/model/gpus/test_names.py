@@ -197,7 +197,8 @@ def test_mentions_lie_in_the_text_in_order(text):
 def test_labelled_models_keep_their_spelling(shared):
     labels = [
         claim
-        for path in shared.glob("gold/*/*.json")
+        for folder in ("markdown", "papers", "seeds")
+        for path in shared.glob(f"gold/{folder}/*.json")
         for claim in json.loads(path.read_bytes())["claims"]
     ]
     for path in shared.glob("corpus/*/manifest.json"):

@@ -60,10 +60,12 @@ def test_only_a_sparse_row_is_held_to_the_sparse_peak(index):
 
 
 @pytest.mark.parametrize(("column", "cell"), [("pass", "backward"), ("sparse", "true")])
-def test_these_columns_are_part_of_what_a_row_states(column, cell):
-    rows = ("mine", 20, cell), ("theirs", 40, cell)
-    with_it, without = claims_in(table(*rows, extra=column)), claims_in(table(*rows))
-    assert not {claim.id for claim in with_it} & {claim.id for claim in without}
+def test_these_columns_are_part_of_what_a_row_states(index, column, cell):
+    for written in ({"pass": "forward", "sparse": "false"}[column], cell):
+        ingest(index, table(("mine", 20, written), extra=column), "results.csv")
+    old, new = index.search("status:current,superseded,removed", sort="source")
+    assert (old.status, new.status) == ("removed", "current")
+    assert old.context != new.context
 
 
 def test_stock_libraries_are_known_by_name_whichever_is_the_baseline():

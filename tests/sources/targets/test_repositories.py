@@ -42,7 +42,7 @@ def test_a_clone_gives_its_own_documents_pinned_and_credited(repo):
 def test_a_file_is_one_document_however_it_is_reached(repo, monkeypatch):
     repo.serve_as(HOME, monkeypatch)
     net = Internet()
-    net.host_on_github("example/kernels", repo.head, FILES, refs=["main", "fix/tiles"])
+    net.host_on_github("example/kernels", repo.head, FILES, refs=["HEAD", "main", "fix/tiles"])
     repo.git("branch", "fix/tiles")
     targets = [
         repo.folder / "docs" / "fast path.md",
@@ -52,7 +52,7 @@ def test_a_file_is_one_document_however_it_is_reached(repo, monkeypatch):
     ]
     net.routes = {url.replace(" ", "%20"): route for url, route in net.routes.items()}
     origins = [snapshot.origin for target in targets for snapshot in net.documents(target)]
-    same = {"document", "source", "url", "commit", "license", "work", "published_at"}
+    same = {"document", "source", "url", "commit", "license", "work", "committed_at", "branch"}
     assert len({origin.model_dump_json(include=same) for origin in origins}) == 1
     assert [origin.shareable for origin in origins] == [False, True, True, True]
     assert not documents(HOME)[0].origin.shareable, "git can read it, but the public cannot"

@@ -1,6 +1,7 @@
 """Reads one paragraph, heading or caption into figures."""
 
 import re
+from functools import cache, partial
 from typing import Any
 
 from kernelindex.model.figure import Figure
@@ -25,6 +26,7 @@ from kernelindex.readers.documents.prose.topics import clause_ending, theme_of
 from kernelindex.readers.documents.scope import Scope
 from kernelindex.readers.documents.sentences import sentence_spans
 from kernelindex.readers.documents.words import Words
+from kernelindex.readers.keys import SentenceKeys
 
 MAX_QUOTE = 400
 _THEME_SENTENCES = 12
@@ -46,10 +48,13 @@ def read_prose(text: Text, scope: Scope) -> list[Figure]:
     spans = list(sentence_spans(text.content))
     paragraph = _Paragraph([text.content[start:end] for start, end in spans], scope)
     figures: dict[Candidate, Figure] = {}
+    keys = cache(partial(SentenceKeys, text.content, scope.context))
     for index, (start, _) in enumerate(spans):
         for candidate, figure in paragraph.read(index).items():
             offset = start + candidate.quantity.start
             figure.line, figure.page, figure.anchor = text.place_at(offset)
+            place, figure.statement = keys().at(offset)
+            figure.key = f"{place}\0{figure.key}"
             figure.retracted = text.is_struck(offset)
             figures[candidate] = figure
     mark_retractions(figures)

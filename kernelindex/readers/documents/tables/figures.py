@@ -1,13 +1,14 @@
 """Read the figures of one table."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from kernelindex.model.figure import Figure
 from kernelindex.readers.derive import SpeedupDeriver
-from kernelindex.readers.documents.model import Table
+from kernelindex.readers.documents.model import Table, Text
 from kernelindex.readers.documents.prose.reader import read_prose
 from kernelindex.readers.documents.scope import Scope
 from kernelindex.readers.documents.tables.findings import STOCK_LIBRARY, Finding
@@ -17,27 +18,57 @@ from kernelindex.readers.documents.tables.naming import Namer
 from kernelindex.readers.documents.tables.ratios import RatioSolver
 from kernelindex.readers.documents.tables.readings import readings_in
 from kernelindex.readers.documents.tables.setting import Setting
+from kernelindex.readers.keys import Context, TableKeys
 
 _MAX_QUOTE = 300
-_SECTION_NUMBER = re.compile(r"^(?:[\d.]+|[A-Z]{1,4}\.) ")
 
 
 def read_table(table: Table, scope: Scope) -> Iterator[Figure]:
     """The figures that a table states, then the speedups that follow from them."""
     caption = table.caption.content if table.caption else ""
+    keys = _Keys(table, scope.context.captioned(caption))
     for layout in layouts_of(table):
         findings = _findings(Setting(layout, caption, scope))
         figures = {finding: _figure(finding, layout) for finding in findings}
         for finding, figure in figures.items():
+            keys.name(figure, finding.reading.slot.cell.text, finding.reading.quantity.start)
             if finding.sides:
                 subject, baseline = (figures[side] for side in finding.sides)
                 figure.links = (("subject_timing", subject), ("baseline_timing", baseline))
         yield from figures.values()
         yield from _derived(figures)
-        yield from _in_sentences(layout, scope)
+        yield from _in_sentences(layout, scope, keys)
 
 
-def _in_sentences(layout: Layout, scope: Scope) -> Iterator[Figure]:
+class _Keys:
+    """Finds a cell in the table as it was written, whatever layout was read into it."""
+
+    def __init__(self, table: Table, context: Context) -> None:
+        self._table, self._context = table, context
+
+    @cached_property
+    def _keys(self) -> TableKeys:
+        rows = [[cell.content for cell in row] for row in self._table.rows]
+        return TableKeys(rows, self._table.header_rows, self._context)
+
+    @cached_property
+    def _places(self) -> dict[int, tuple[int, int]]:
+        places: dict[int, tuple[int, int]] = {}
+        for row, cells in enumerate(self._table.rows):
+            for column, cell in enumerate(cells):
+                places.setdefault(id(cell), (row, column))
+        return places
+
+    def name(self, figure: Figure, cell: Text, offset: int) -> None:
+        figure.statement, figure.qualifier = self._keys.at(*self._places[id(cell)], offset)
+        figure.key = f"{self._context.key}\0{figure.key}"
+
+    def context_of(self, cell: Text) -> Context:
+        """For a cell that holds sentences."""
+        return self._context._replace(lead_in=self._keys.row_at(*self._places[id(cell)]))
+
+
+def _in_sentences(layout: Layout, scope: Scope, keys: _Keys) -> Iterator[Figure]:
     """A cell that holds a sentence is prose, about whatever the short cells of its row name."""
     seen = set()
     for row in layout.rows[layout.header_rows :]:
@@ -46,6 +77,7 @@ def _in_sentences(layout: Layout, scope: Scope) -> Iterator[Figure]:
             if cell.is_sentence and cell not in seen:
                 seen.add(cell)
                 narrowed = scope.within(" | ".join(names[:8]), "sentence")
+                narrowed = replace(narrowed, context=keys.context_of(cell.text))
                 subject = names[0] if names and row[0].content == names[0] else None
                 yield from read_prose(cell.text, narrowed.stating("sentence", subject=subject))
 
@@ -101,14 +133,13 @@ def _figure(finding: Finding, layout: Layout) -> Figure:
 
 
 def _key(finding: Finding) -> str:
-    """The heading and labels, and the unit's kind to tell apart the figures of one cell."""
+    """The labels, and the unit's kind to tell apart the figures of one cell."""
     reading = finding.reading
-    heading = _SECTION_NUMBER.sub("", finding.description.scope.heading)
     entries = reading.slot.cell.entries
     alike = [entry for entry in entries if entry.quantity.metric == reading.entry.quantity.metric]
     labels = (label.value for label in reading.slot.labels)
     position = f"{reading.quantity.unit or ''}#{alike.index(reading.entry)}"
-    return "\0".join((heading, *labels, reading.part, position))
+    return "\0".join((*labels, reading.part, position))
 
 
 def _quote(finding: Finding, layout: Layout) -> str:

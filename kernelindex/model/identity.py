@@ -1,0 +1,124 @@
+"""Tell that a figure in one reading of a document is a figure of another, when their ids differ."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
+
+from kernelindex.model.figure import Figure
+
+_DESCRIBING = ("subject", "operation", "baseline", "statistic", "gpu", "gpu_count", "dtype")
+_OF_THE_RUN = ("measured_on", "measured_commit")
+_NOT_FACTS = ("inferred_from", "spread")
+# Keeps the work linear where a sweep repeats one number many times.
+_MOST_CANDIDATES = 100
+
+
+class Stated(Protocol):
+    @property
+    def figure(self) -> Figure: ...
+    @property
+    def slot(self) -> int: ...
+
+
+S = TypeVar("S", bound=Stated)
+
+
+def _facts(figure: Figure, names: tuple[str, ...] = (*_DESCRIBING, *_OF_THE_RUN)) -> dict[str, Any]:
+    """In one table, since a column that starts to vary moves from the details to the shape."""
+    series = figure.series
+    facts = {**series.context, **(figure.details or {}), **(figure.shape or {})}
+    facts |= {name: getattr(series, name) for name in names}
+    return {k.lower(): v for k, v in facts.items() if v is not None and k not in _NOT_FACTS}
+
+
+def agrees(old: Figure, new: Figure) -> bool:
+    """Whether everything that was read of the old figure holds for the new one."""
+    return _facts(old).items() <= _facts(new).items()
+
+
+def _pairs(
+    olds: Iterable[S],
+    news: Iterable[S],
+    group: Callable[[Figure], Hashable],
+    *tests: Callable[[S, S], bool],
+) -> Iterator[tuple[S, S]]:
+    """Within each group, in order: those that pass the first test, then the next."""
+    free = defaultdict(list)
+    for new in news:
+        free[group(new.figure)].append(new)
+    for test in tests:
+        unpaired = []
+        for old in olds:
+            candidates = free.get(group(old.figure), [])
+            nearest = enumerate(candidates[:_MOST_CANDIDATES])
+            if (at := next((at for at, new in nearest if test(old, new)), None)) is None:
+                unpaired.append(old)
+            else:
+                yield old, candidates.pop(at)
+        olds = unpaired
+
+
+def _number(figure: Figure) -> Hashable:
+    series = figure.series
+    return figure.figure, figure.figure_high, series.metric, series.unit, series.method
+
+
+def at_same_place(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
+    """For two readings of the same bytes."""
+    return _pairs(
+        olds,
+        news,
+        lambda f: (f.figure, f.line, f.page, f.pointer, f.series.method == "derived"),
+        lambda old, new: old.figure.quote == new.figure.quote and _is_alike(old, new),
+        _is_alike,
+        lambda old, new: True,
+    )
+
+
+def _is_alike(old: Stated, new: Stated) -> bool:
+    return _number(old.figure) == _number(new.figure) and agrees(old.figure, new.figure)
+
+
+def read_alike(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
+    """For two versions whose ids cannot be compared, where the old one's bytes are not at hand."""
+    return _pairs(
+        olds,
+        news,
+        _number,
+        lambda old, new: old.figure.quote in (None, new.figure.quote) and _is_alike(old, new),
+    )
+
+
+def carried_over(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
+    """Figures that an edit left alone, although it changed their row or sentence."""
+    return _pairs(
+        olds,
+        news,
+        _number,
+        lambda old, new: old.slot == new.slot and _is_alike(old, new),
+        lambda old, new: _has_more_columns(old.figure, new.figure) and _is_alike(old, new),
+    )
+
+
+def _has_more_columns(old: Figure, new: Figure) -> bool:
+    if old.series.method == "prose":
+        return False
+    if old.quote and new.quote:
+        return set(old.quote.split(" | ")) < set(new.quote.split(" | "))
+    return len(_facts(old)) < len(_facts(new))
+
+
+def _layout(figure: Figure) -> tuple[set[str], set[str], list[bool]]:
+    is_stated = [getattr(figure.series, name) is not None for name in _DESCRIBING]
+    return set(figure.shape or ()), set(figure.series.context), is_stated
+
+
+def measured_again(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
+    """Rows with a new number whose key changed too, as when a constant column starts to vary."""
+
+    def is_same_row(old: S, new: S) -> bool:
+        before, after = (_facts(one.figure, _DESCRIBING) for one in (old, new))
+        return _layout(old.figure) != _layout(new.figure) and before.items() <= after.items()
+
+    rows = (old for old in olds if old.figure.quote is None and old.figure.series.method != "prose")
+    return _pairs(rows, news, lambda f: (f.series.metric, f.series.subject), is_same_row)

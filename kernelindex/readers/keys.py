@@ -1,0 +1,287 @@
+"""The words of a document that a claim's id is made from.
+
+Every rule here looks at spelling and position alone, and none uses the readers' word lists, so a
+reader can learn or forget a word without moving an id. For the same reason the patterns are
+frozen: changing one changes ids that people have cited.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from itertools import groupby
+from operator import call
+from typing import NamedTuple
+
+from kernelindex.model.ids import digest, qualifier_of
+
+_NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
+_MODEL_NUMBER = re.compile(r"\b(?:[RG]T?X ?[0-9]{3,4}|[A-Z]{1,4}[0-9]{1,4}[A-Z]?)\b", re.ASCII)
+_BITS = re.compile(r"(?<=[kKMGT])b(?=/s|ps)")
+_RATE = r"[kmgtp]?(?:fl)?op/?s\b|[kmgt]i?b(?:/s|ps)\b|\w{1,8}/s(?:ec)?\b"
+# A number that its neighbours' ids leave out. "8x H100" and "50% sparse" are conditions instead.
+_MEASUREMENT = re.compile(
+    rf"(?<![\w.,]){_NUMBER.pattern}(?= ?(?:[mnuµμ]s\b|{_RATE}|(?:[x×%]|times)"
+    r"(?: ?[.,;)]| ?$| (?:faster|slower|speed|less|more|lower|higher|over|of|and|to|vs))))",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(
+    r"""[.!?]["'”’)\]]{0,2}(?= +[^a-z ]| +[a-z][\w-]{0,20}[A-Z0-9])|[。！？\n]"""
+)
+_ABBREVIATION = re.compile(
+    r"(?<![A-Za-z])(?:vs|v\.s|e\.g|i\.e|cf|al|approx|ca|avg|max|fig|figs|eq|sec(?<!\d sec)(?<!/sec)"
+    r"|tab|ref|no|resp|incl|w\.r\.t)$",
+    re.IGNORECASE,
+)
+_NUMBERING = re.compile(r"^(?:(?:Table|Figure|Fig\.|Tab\.) ?\w{1,4}[.:]|[\d.]+|[A-Z]{1,4}\.) ")
+
+_MEASURE_HEADER = re.compile(
+    r"(?!.*(?:name|type|mode|kind|units?|stamp)$).*(?:(?<![a-z])(?:[mnuµμ]?s\)|[mnuµμ]s|sec(?:ond)?s?"
+    rf"|{_RATE}|[gm]bs|bw|fps|qps|mean|median|avg|min|max|p[0-9]{{2}}|err(?:or)?|noise|ratio)"
+    r"(?![a-z])|time|latenc|throughput|flops|bandwidth|speed|duration|elapsed|std|%)"
+)
+_UNIT_HEADER = re.compile(r"units?$")
+_ROW_NUMBER_HEADER = re.compile(r"#|no\.?|index|idx|rank|column1|unnamed:0")
+_NO_VALUE = re.compile(r"[-–—]*|n/?a|nan|none|null|oom")
+_DECIMAL = re.compile(r"[-+~]?[0-9]*[.,][0-9]+(?:e[-+]?[0-9]+)?")
+_MEASURED_CELL = re.compile(
+    rf"[-+~≈<>]?{_NUMBER.pattern}(?:[mnuµμ]?s\b|{_RATE}|[x×%](?![0-9])|[±(/])"
+)
+_WITH_UNIT = re.compile(rf"[~≈<>]?[0-9]+[.,][0-9]+[gm]i?b\b|{_MEASURED_CELL.pattern}")
+
+
+def _spelled(text: str) -> str:
+    """Without the case and spacing that re-wrapping or an editor changes. Gb/s is not GB/s."""
+    return "".join(_BITS.sub("bit", text).casefold().split())
+
+
+def _digest(*parts: str) -> str:
+    return f"{digest(chr(0).join(parts), 8):x}"
+
+
+def sentence_ends(text: str) -> Iterator[int]:
+    """The offset after each sentence, the last one included."""
+    for mark in _SENTENCE_END.finditer(text):
+        stem = text[max(mark.start() - 8, 0) : mark.start()]
+        if mark[0] != "." or not _ABBREVIATION.search(stem):
+            yield mark.end()
+    yield len(text)
+
+
+def _sentences(text: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    for end in sentence_ends(text):
+        yield start, text[start:end]
+        start = end
+
+
+def _models_in(text: str) -> str:
+    """Words such as H100 and FP8."""
+    return _spelled(",".join(_MODEL_NUMBER.findall(text)))
+
+
+class Context(NamedTuple):
+    """What tells a block from the same words elsewhere in its document."""
+
+    headings: tuple[tuple[int, str], ...] = ()
+    models: str = ""  # H100 or FP8, from the section's last sentence with one and no measurement
+    lead_in: str = ""  # a sentence just before it that ends in a colon, or its caption
+
+    @property
+    def key(self) -> str:
+        return _digest(*(words for _, words in self.headings if words), self.models, self.lead_in)
+
+    def under(self, level: int, heading: str, *, is_title: bool = False) -> "Context":
+        """A title is often reworded, so only its model numbers count."""
+        words = _models_in(heading) if is_title else _spelled(_NUMBERING.sub("", heading))
+        return Context((*(above for above in self.headings if above[0] < level), (level, words)))
+
+    def after(self, text: str, *, is_item: bool = False) -> "Context":
+        """For the next block. The items of a list share their lead-in."""
+        context, last = self, ""
+        for _, sentence in _sentences(text):
+            context, last = context.after_sentence(sentence), sentence.strip() or last
+        if last.endswith((":", "：")):
+            return context._replace(lead_in=_spelled(last))
+        return context if is_item else context._replace(lead_in="")
+
+    def after_sentence(self, sentence: str) -> "Context":
+        models = _models_in(sentence)
+        is_condition = models and not _MEASUREMENT.search(sentence)
+        return self._replace(models=models) if is_condition else self
+
+    def captioned(self, caption: str) -> "Context":
+        """Its first sentence names a table; the rest discusses the results."""
+        _, first = next(_sentences(_NUMBERING.sub("", caption)))
+        return self._replace(lead_in=_spelled(_MEASUREMENT.sub("#", first)) or self.lead_in)
+
+
+class SentenceKeys:
+    """A number in running text is named by its sentence, and by its turn among the numbers."""
+
+    def __init__(self, text: str, context: Context) -> None:
+        self._number_ends: list[int] = []
+        self._keys: list[tuple[str, str]] = []
+        for start, sentence in _sentences(text):
+            ends = [start + number.end() for number in _NUMBER.finditer(sentence)]
+            if not ends:
+                continue
+            # A sentence that names its own GPU or dtype needs no earlier one to do so.
+            place = (context._replace(models="") if _models_in(sentence) else context).key
+            words = _digest(place, _spelled(_MEASUREMENT.sub("#", sentence)))
+            self._number_ends += ends
+            self._keys += ((place, f"{words}\0{turn}") for turn in range(len(ends)))
+            context = context.after_sentence(sentence)
+
+    def at(self, offset: int) -> tuple[str, str]:
+        """The context's key and the statement, for the number at or after this offset."""
+        return self._keys[min(bisect_right(self._number_ends, offset), len(self._keys) - 1)]
+
+
+def cell_words(cell: str) -> str:
+    """The unit, and whatever else a cell holds besides its numbers."""
+    return _spelled(_NUMBER.sub("#", cell))
+
+
+def table_name(sheet: str | None, title: str) -> str:
+    """For a table that is a file, or a sheet of one."""
+    return f"{re.sub('^sheet1?$', '', _spelled(sheet or ''))}\0{_models_in(title)}"
+
+
+def _column_name(header: str) -> str:
+    return re.sub("[_-]", "", _spelled(header))
+
+
+def _is_measure(header: str) -> bool:
+    words = re.sub("_|(?<=[a-z])(?=[A-Z])", " ", header).casefold().strip()
+    return bool(_MEASURE_HEADER.match(words))
+
+
+class RowKeys:
+    """A cell is named by its column's header and the labels to its left.
+
+    The labels to its right are its qualifier: they tell apart rows that would otherwise share an
+    id, so that a column added there moves none. Columns that have no order, as in JSON, all count
+    as being to the left. `spell` gives a cell's one spelling, as "1024" for "1,024".
+    """
+
+    def __init__(
+        self, table: str, header: Sequence[str], spell: Callable[..., str], *, is_ordered: bool
+    ) -> None:
+        self._table, self._header, self._spell = table, header, spell
+        self._is_ordered = is_ordered
+        self._names = list(map(_column_name, header))
+        self._labelling = sorted(
+            (at for at, name in enumerate(header) if self._is_stub(at) or not _is_measure(name)),
+            key=self._names.__getitem__,
+        )
+        self._labellers = cache(self._labeller)
+
+    def _is_stub(self, column: int) -> bool:
+        return self._is_ordered and column == 0
+
+    def _is_naming(self, other: int, column: int) -> bool:
+        is_left = other < column or not self._is_ordered
+        return is_left or bool(_UNIT_HEADER.search(self._names[other]))
+
+    def for_column(self, column: int) -> Callable[[Sequence[object]], tuple[str, int | None]]:
+        """A function from a row's cells to the statement and qualifier of its cell here."""
+        # Beside a column that is named as a measurement, other decimals are settings.
+        with_decimals = _is_measure(self._header[column])
+        others = [at for at in self._labelling if at != column]
+        left = [at for at in others if self._is_naming(at, column)]
+        right = [at for at in others if not self._is_naming(at, column)]
+        to_left, to_right = (
+            [self._labellers(at, with_decimals) for at in side] for side in (left, right)
+        )
+        own = f"{self._table}\0{self._names[column]}\0"
+
+        def keys(cells: Sequence[object]) -> tuple[str, int | None]:
+            naming = "".join(map(call, to_left, map(cells.__getitem__, left)))
+            if not right:
+                return own + naming, None
+            rest = "".join(map(call, to_right, map(cells.__getitem__, right)))
+            return (own + naming, _qualifier(rest)) if naming else (own + rest, None)
+
+        return keys
+
+    def _labeller(self, column: int, with_decimals: bool) -> Callable[[object], str]:
+        return lru_cache(maxsize=4096)(partial(self._label, column, with_decimals))
+
+    def _label(self, column: int, with_decimals: bool, cell: object) -> str:
+        """Empty for a cell that holds a measurement, a row's number, or nothing."""
+        text = _spelled(self._spell(cell))
+        if _ROW_NUMBER_HEADER.fullmatch(self._names[column]) and len(self._labelling) > 1:
+            is_measured = _NUMBER.fullmatch(text)
+        elif self._is_stub(column):
+            is_measured = _is_measure(self._header[column]) and _NUMBER.fullmatch(text)
+        elif with_decimals:
+            is_measured = _WITH_UNIT.match(text) if not text.endswith("%") else None
+        else:
+            is_measured = _WITH_UNIT.match(text) or _DECIMAL.fullmatch(text)
+        return (
+            "" if is_measured or _NO_VALUE.fullmatch(text) else f"{self._names[column]}\1{text}\2"
+        )
+
+
+@lru_cache(maxsize=4096)
+def _qualifier(labels: str) -> int | None:
+    return qualifier_of(re.sub("\1[^\2]*", "", labels), labels) if labels else None
+
+
+class TableKeys:
+    """The same for a table in a document, where headers stack and blank cells repeat."""
+
+    def __init__(self, rows: list[list[str]], header_rows: int | None, context: Context) -> None:
+        depth = 1
+        while depth < len(rows) and (depth < (header_rows or 1) or _continues_header(rows, depth)):
+            depth += 1
+        header = [" ".join(column) for column in zip(*_spread(rows[:depth]), strict=True)]
+        if not header_rows and _has_figures(rows[0]):
+            depth, header = 0, [f"{column:04}" for column in range(len(header))]
+        self._rows = list(_filled(rows, depth))
+        self._in_column = cache(RowKeys(context.key, header, str, is_ordered=True).for_column)
+
+    def row_at(self, row: int, column: int) -> str:
+        """The header and labels of a cell."""
+        return self._in_column(column)(self._rows[row][1])[0]
+
+    def at(self, row: int, column: int, offset: int) -> tuple[str, int | None]:
+        """The statement and qualifier of the number at or after this offset of a cell."""
+        title, cells = self._rows[row]
+        statement, qualifier = self._in_column(column)(cells)
+        turn = sum(number.end() <= offset for number in _NUMBER.finditer(cells[column]))
+        return f"{statement}\0{title}\0{cell_words(cells[column])}\0{turn}", qualifier
+
+
+def _has_figures(row: list[str]) -> bool:
+    return any(_DECIMAL.fullmatch(cell) or _MEASURED_CELL.match(_spelled(cell)) for cell in row[1:])
+
+
+def _continues_header(rows: list[list[str]], depth: int) -> bool:
+    """A row with no label of its own, under a header that has gaps or spans."""
+    above, row = rows[depth - 1], rows[depth]
+    has_gaps = not all(above[1:]) or len(list(groupby(above))) < len(above)
+    return has_gaps and row[0] in ("", above[0]) and not _has_figures(row)
+
+
+def _spread(header: list[list[str]]) -> Iterator[list[str]]:
+    """A blank in an upper row continues the name to its left."""
+    for depth, row in enumerate(header, 1):
+        names = list(row)
+        for at in range(1, len(row) if depth < len(header) else 0):
+            names[at] = names[at] or names[at - 1]
+        yield names
+
+
+def _filled(rows: list[list[str]], depth: int) -> Iterator[tuple[str, list[str]]]:
+    """Each row with the title above it, and its leading blanks filled from the row above."""
+    title, above = "", [""] * len(rows[0])
+    for number, row in enumerate(rows):
+        blanks = next((at for at, cell in enumerate(row) if cell), len(row))
+        written = set(row) - {""}
+        if number >= depth and len(written) == 1 and len(row) > 1 and not _has_figures(row):
+            title, above = _spelled(*written), [""] * len(row)
+        elif number >= depth:
+            row = above = above[:blanks] + row[blanks:]
+        yield title, row

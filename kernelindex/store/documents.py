@@ -1,0 +1,71 @@
+"""Documents by name, and what happens when one gets another."""
+
+import sqlite3
+from collections.abc import Callable
+
+from kernelindex.model.ids import id_scope
+from kernelindex.model.origin import Origin
+from kernelindex.store.versions import (
+    branch_of,
+    save_version,
+    sort_key_of,
+    versions_of,
+)
+
+
+def find_document(connection: sqlite3.Connection, name: str) -> int | None:
+    found = connection.execute("SELECT id FROM documents WHERE name = ?", (name,)).fetchone()
+    return int(found[0]) if found else None
+
+
+def ensure_document(connection: sqlite3.Connection, origin: Origin, scope: str) -> int:
+    if (document_id := find_document(connection, origin.document)) is None:
+        document_id = connection.execute(
+            "INSERT INTO documents (name, salt, scope, source, kind) VALUES (?1, ?1, ?, ?, ?)",
+            (origin.document, scope, origin.source, origin.kind),
+        ).lastrowid
+    assert document_id is not None
+    return document_id
+
+
+def documents_with(connection: sqlite3.Connection, column: str, value: str) -> list[str]:
+    """The names of those that have a version with this `sha256` or `uid`."""
+    found = connection.execute(
+        "SELECT DISTINCT name FROM snapshots JOIN documents ON documents.id = document_id"
+        f" WHERE {column} = ?",
+        (value,),
+    )
+    return [name for (name,) in found]
+
+
+def rename_document(
+    connection: sqlite3.Connection, document_id: int, renamed: Callable[[Origin], Origin]
+) -> int:
+    """Give each version its new origin. Returns the document's row, which is another document's
+    if that one had the new name already."""
+    versions = versions_of(connection, document_id)
+    for version in versions:
+        before, version.origin = version.origin, renamed(version.origin)
+        if branch_of(version.origin) != branch_of(before):
+            version.branch, version.sort_key = (
+                branch_of(version.origin),
+                sort_key_of(version.origin),
+            )
+    origin = versions[-1].origin
+    target = find_document(connection, origin.document) or document_id
+    if target != document_id:
+        versions += versions_of(connection, target)
+        versions.sort(key=lambda version: version.sort_key or "")
+        connection.execute(
+            "UPDATE series SET document_id = ? WHERE document_id = ?", (target, document_id)
+        )
+        connection.execute("DELETE FROM packed_claims WHERE document_id = ?", (document_id,))
+        connection.execute("DELETE FROM documents WHERE id = ?", (document_id,))
+    for position, version in enumerate(versions):
+        version.document_id, version.position = target, position
+        save_version(connection, version)
+    connection.execute(
+        "UPDATE documents SET name = ?, scope = ?, source = ?, kind = ? WHERE id = ?",
+        (origin.document, id_scope(origin.document), origin.source, origin.kind, target),
+    )
+    return target
