@@ -1,7 +1,6 @@
 """Download politely: with limits, retries, spacing and a cache."""
 
 import json
-import os
 import time
 import urllib.request
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +10,7 @@ from typing import Any, Self
 
 import httpx
 
-from kernelindex.model.errors import FetchError, InputError, OfflineError
+from kernelindex.model.errors import FetchError, OfflineError
 from kernelindex.model.limits import MAX_FILE_BYTES
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import is_web_link
@@ -24,18 +23,15 @@ from kernelindex.sources.addresses import (
     system_resolver,
 )
 from kernelindex.sources.reply_cache import ReplyCache
+from kernelindex.sources.throttle import Throttle, rate_limit_error
+from kernelindex.sources.tokens import GITHUB_TOKEN, HF_TOKEN, Token, token_for
 from kernelindex.sources.transfer import BrokenTransferError, Progress, read_body, requested_wait
 
 _ATTEMPTS = 4
 _MAX_REDIRECTS = 10
 _MAX_PAGES = 1_000
-_MAX_WAIT_SECONDS = 120
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _PASSING_FAULTS = {408, 429, 500, 502, 503, 504}
-_TOKEN_HOSTS = {"api.github.com", "raw.githubusercontent.com", "media.githubusercontent.com"}
-_ARXIV = "arxiv.org"
-_ARXIV_SPACING_SECONDS = 3  # arXiv's terms of use
-_SPACING_SECONDS = 0.1
 
 
 class StatusError(FetchError):
@@ -43,6 +39,12 @@ class StatusError(FetchError):
 
     def __init__(self, url: str, status: int) -> None:
         remedy = "Try again later." if status in _PASSING_FAULTS else "Check the address."
+        # The Hub answers 401 alike for a gated, a private and a misspelt repository.
+        if status in (401, 403) and token_for(url) is HF_TOKEN:
+            remedy = (
+                "If it is gated or private, get access on its page and set HF_TOKEN to a valid "
+                "token of that account. Otherwise check the address."
+            )
         reason = httpx.codes.get_reason_phrase(status)
         super().__init__(f"{url}: the server answered {status} {reason}. {remedy}")
         self.status = status
@@ -92,11 +94,11 @@ class Fetcher:
         # A given transport decides for itself where names lead, and so does a proxy.
         self._resolve = resolve or (no_resolver if transport else system_resolver)
         self._connects_directly = transport is None and not urllib.request.getproxies()
-        self._progress, self._note, self._sleep = progress, note, sleep
+        self._progress = progress
+        self._throttle = Throttle(note, sleep)
         self._cache = ReplyCache()
-        self._next_turn: dict[str, float] = {}
-        self._reached: set[str] = set()
-        self._unreachable: dict[str, FetchError] = {}
+        self._reached: set[bytes] = set()
+        self._opened_by_token: set[str] = set()
         agent = f"kernelindex/{version('kernelindex')}"
         headers = {"user-agent": agent, "accept-encoding": "gzip"}
         self._client = httpx.Client(transport=transport, timeout=_TIMEOUT, headers=headers)
@@ -119,18 +121,25 @@ class Fetcher:
         accept: str = "*/*",
         limit: int = MAX_FILE_BYTES,
         linked_from: str | None = None,
+        patient: bool = True,
     ) -> Reply:
-        """Download `url`. Give `linked_from` where a document, not the user, supplied it."""
+        """Download `url`. Give `linked_from` where a document, not the user, supplied it.
+
+        Unless `patient`, a fault is neither retried nor waited out: for where another host will do.
+        """
         target = _parse(url).copy_merge_params(params) if params else _parse(url)
         previous = httpx.URL(linked_from) if linked_from else None
-        # Once another site has chosen the address, the token stays at home.
-        authorise = previous is None or _takes_token(previous)
+        token = token_for(str(previous or target))
+        has_token = bool(token and token.value)
         for _ in range(_MAX_REDIRECTS + 1):
             if previous is not None:
                 self._refuse_private_hop(previous, target)
-            authorise = authorise and _takes_token(target)
-            outcome = self._request_with_retries(target, accept, limit, authorise)
+            # Once another site has chosen the address, the token stays at home.
+            token = token if token_for(str(target)) is token else None
+            outcome = self._request_with_retries(target, accept, limit, token, patient)
             if isinstance(outcome, Reply):
+                if has_token:
+                    self._opened_by_token.add(outcome.url)
                 return outcome
             previous, target = target, outcome
         raise FetchError(f"{_shown(_parse(url))}: redirects without end. Check the address.")
@@ -150,8 +159,8 @@ class Fetcher:
             yield reply
 
     def is_private(self, url: str) -> bool:
-        """Whether the URL leads to this machine or its own network."""
-        return is_private(_parse(url).host, self._resolve)
+        """Whether the URL leads to this machine or its own network, or was read with a token."""
+        return url in self._opened_by_token or is_private(_parse(url).host, self._resolve)
 
     def _refuse_private_hop(self, source: httpx.URL, target: httpx.URL) -> None:
         if is_private(target.host, self._resolve) and not is_wholly_private(
@@ -163,86 +172,74 @@ class Fetcher:
             )
 
     def _request_with_retries(
-        self, url: httpx.URL, accept: str, limit: int, authorise: bool
+        self, url: httpx.URL, accept: str, limit: int, token: Token | None, patient: bool
     ) -> Reply | httpx.URL:
         attempt = 0
         while True:
             attempt += 1
-            self._await_turn(url)
+            is_last = attempt == _ATTEMPTS or not patient
+            self._throttle.await_turn(url, patient=patient)
+            is_new = url.netloc not in self._reached
+            if is_new and self._connects_directly and not self._resolve(url.host):
+                raise self._unreachable(url, "its name cannot be looked up")
             try:
-                return self._request(url, accept, limit, authorise)
+                return self._request(url, accept, limit, token)
             except httpx.InvalidURL as error:
                 raise FetchError(f"{_shown(url)}: redirects to a malformed address.") from error
             except StatusError as error:
-                if error.status not in _PASSING_FAULTS or attempt == _ATTEMPTS:
+                if error.status not in _PASSING_FAULTS:
+                    raise
+                if is_last and error.status == 429:
+                    raise self._throttle.give_up(url, rate_limit_error(url)) from error
+                if is_last:
+                    if error.status != 500:  # which is about one document, not the host
+                        self._throttle.failed(url)
                     raise
             except (httpx.TransportError, BrokenTransferError) as error:
-                if _site(url) not in self._reached and _never_connected(error):
-                    raise self._give_up_on(url, str(error) or "no answer") from error
-                if attempt == _ATTEMPTS:
+                if is_new and _never_connected(error):
+                    raise self._unreachable(url, str(error) or "no answer") from error
+                if is_last:
+                    self._throttle.failed(url)
                     reason = str(error) or "timed out"
                     raise FetchError(f"{_shown(url)}: {reason}. Try again later.") from error
-            self._hold_off(url, 2 ** (attempt - 1))
+            self._throttle.hold_off(url, 2 ** (attempt - 1))
 
     def _request(
-        self, url: httpx.URL, accept: str, limit: int, authorise: bool
+        self, url: httpx.URL, accept: str, limit: int, token: Token | None
     ) -> Reply | httpx.URL:
         """The reply, or where it redirects to."""
         headers = {"accept": accept}
-        token = os.environ.get("GITHUB_TOKEN", "").strip() if authorise else ""
-        if not (token.isascii() and token.isprintable()):
-            raise InputError("GITHUB_TOKEN holds characters that no token has. Set it again.")
-        if token:
-            headers["authorization"] = f"Bearer {token}"
+        if token and token.value:
+            headers["authorization"] = f"Bearer {token.value}"
         shown, key = _shown(url), f"{accept} {url}"
         cached = self._cache.get(key)
         if cached and len(cached.data) <= limit:
             headers["if-none-match"] = cached.headers["etag"]
         with self._client.stream("GET", url, headers=headers) as response:
-            self._reached.add(_site(url))
+            self._reached.add(url.netloc)
             status, wait = response.status_code, requested_wait(response)
             if wait is not None:
-                self._hold_off(url, wait)
+                self._throttle.hold_off(url, wait)
             if status == 304 and cached:
+                self._throttle.succeeded(url)
                 return Reply(shown, cached.headers, cached.data)
             if response.has_redirect_location:
                 return _parse(response.headers["location"], base=url)
-            if status == 401 and token:
+            if status == 401 and token is GITHUB_TOKEN and token.value:
                 raise FetchError("GitHub refused GITHUB_TOKEN. Renew it or unset it.")
             if status != 200:
                 # GitHub also answers 403 when a rate limit is reached.
                 raise StatusError(shown, 429 if status == 403 and wait is not None else status)
             data = read_body(response, shown, limit, self._progress)
+        self._throttle.succeeded(url)
         reply_headers = dict(response.headers.items())
         self._cache.put(key, reply_headers, data)
         return Reply(shown, reply_headers, data)
 
-    def _await_turn(self, url: httpx.URL) -> None:
-        site = _site(url)
-        if site in self._unreachable:
-            raise self._unreachable[site]
-        if self._connects_directly and site not in self._reached and not self._resolve(url.host):
-            raise self._give_up_on(url, "its name cannot be looked up")
-        wait = self._next_turn.get(site, 0) - time.monotonic()
-        if wait > _MAX_WAIT_SECONDS:
-            raise FetchError(_rate_limit_message(url, wait))
-        if wait > _ARXIV_SPACING_SECONDS:
-            self._note(f"Waiting {wait:.0f} s for {url.host}.")
-        if wait > 0:
-            self._sleep(wait)
-        spacing = _ARXIV_SPACING_SECONDS if site == _ARXIV else _SPACING_SECONDS
-        self._next_turn[site] = time.monotonic() + (0 if is_private(url.host) else spacing)
-
-    def _hold_off(self, url: httpx.URL, seconds: float) -> None:
-        site = _site(url)
-        self._next_turn[site] = max(self._next_turn[site], time.monotonic() + seconds)
-
-    def _give_up_on(self, url: httpx.URL, reason: str) -> FetchError:
-        """Remember the failure, so that the host's other files fail at once."""
+    def _unreachable(self, url: httpx.URL, reason: str) -> FetchError:
         kind = FetchError if self._reached or is_private(url.host) else OfflineError
         error = kind(f"Cannot reach {url.host}: {reason}. Check the address and your network.")
-        self._unreachable[_site(url)] = error
-        return error
+        return self._throttle.give_up(url, error)
 
 
 def _parse(text: str, base: httpx.URL | None = None) -> httpx.URL:
@@ -263,20 +260,5 @@ def _shown(url: httpx.URL) -> str:
     return str(url.copy_with(userinfo=b""))
 
 
-def _site(url: httpx.URL) -> str:
-    """What spacing and rate limits apply to."""
-    return _ARXIV if f".{url.host}".endswith(f".{_ARXIV}") else url.netloc.decode()
-
-
-def _takes_token(url: httpx.URL) -> bool:
-    return url.scheme == "https" and url.host in _TOKEN_HOSTS and url.port is None
-
-
 def _never_connected(error: Exception) -> bool:
     return isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
-
-
-def _rate_limit_message(url: httpx.URL, wait: float) -> str:
-    anonymous = url.host in _TOKEN_HOSTS and not os.environ.get("GITHUB_TOKEN")
-    remedy = ", or set GITHUB_TOKEN for a higher limit" if anonymous else ""
-    return f"{url.host} has reached its rate limit. Try again in {wait / 60:.0f} minutes{remedy}."

@@ -1,5 +1,6 @@
 """Read one HTTP reply: its body within limits, and how long it asks us to wait."""
 
+import re
 import time
 import zlib
 from collections.abc import Callable, Iterable
@@ -71,7 +72,15 @@ def requested_wait(response: httpx.Response) -> float | None:
             return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
         except (ValueError, OverflowError):
             pass
+    if spent := _spent_windows(headers.get("ratelimit", "")):
+        return max(spent) + 1
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(float(reset) - time.time(), 0) + 1
     return _UNSTATED_RATE_LIMIT_SECONDS if response.status_code == 429 else None
+
+
+def _spent_windows(header: str) -> list[float]:
+    """Seconds until each used-up quota is renewed. A quota is written `"api";r=0;t=55`."""
+    quotas = (dict(re.findall(r";\s*([rt])=(\d+)", quota)) for quota in header.split(","))
+    return [float(quota["t"]) for quota in quotas if quota.get("r") == "0" and "t" in quota]

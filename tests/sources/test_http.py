@@ -1,5 +1,7 @@
 import gzip
 import time
+from contextlib import suppress
+from itertools import cycle
 
 import httpx
 import pytest
@@ -10,6 +12,7 @@ from tests.sources.rigs import PUBLIC_ADDRESS, Internet, redirect, web_server
 
 FILE = "https://files.example/a"
 API = "https://api.github.com/repos/example/kernels"
+HUB_FILE = "https://huggingface.co/datasets/example/runs/resolve/main/a.pdf"
 
 
 @pytest.fixture
@@ -99,6 +102,87 @@ def test_only_passing_faults_are_retried(status, tries):
     with pytest.raises(StatusError, match=str(status)):
         net.fetcher.get(FILE)
     assert len(net.requests) == tries
+
+
+def test_a_host_that_keeps_refusing_is_not_asked_for_its_other_files():
+    net = Internet({FILE: 429, API: "ok"})
+    for number in range(10):
+        with pytest.raises(FetchError, match=r"files\.example has reached its rate limit"):
+            net.fetcher.get(FILE, params={"n": number})
+    assert len(net.requests) == 4
+    assert net.fetcher.get(API).data == b"ok"
+
+
+def test_a_host_that_gives_a_file_a_minute_is_not_waited_on_for_hours():
+    answers = cycle([429, "ok"])
+    net = Internet({FILE: lambda request: next(answers)})
+    with pytest.raises(FetchError, match="rate limit"):
+        for _ in range(100):
+            net.fetcher.get(FILE)
+    assert 600 < sum(net.waits) < 1_000
+
+
+def test_a_host_is_given_up_on_after_three_failed_downloads_in_a_row():
+    net = Internet({FILE: 503, f"{FILE}/good": "ok"})
+    for url in (FILE, FILE, f"{FILE}/good", FILE, FILE, FILE):
+        with suppress(StatusError):
+            net.fetcher.get(url)
+    with pytest.raises(FetchError, match="keeps failing"):
+        net.fetcher.get(f"{FILE}/good")
+    assert len(net.requests) == 5 * 4 + 1
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "waits"),
+    [
+        (429, '"resolvers";r=0;t=290', [291]),
+        (200, '"day";r=7;t=9000, "api"; t=200; r=0', [201]),
+        (200, '"resolvers";r=5;t=290', []),
+        (429, "nonsense", [60]),
+    ],
+)
+def test_the_ratelimit_header_is_obeyed_for_a_whole_window(status, header, waits):
+    first = httpx.Response(status, headers={"ratelimit": header})
+    net = Internet({HUB_FILE: in_turn(first, "ok", "ok")})
+    net.fetcher.get(HUB_FILE)
+    assert net.fetcher.get(HUB_FILE).data == b"ok"
+    assert [wait for wait in net.waits if wait > 1] == pytest.approx(waits, abs=20)
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_a_gated_dataset_names_the_remedy(status):
+    with pytest.raises(FetchError, match=r"gated.*HF_TOKEN"):
+        Internet({HUB_FILE: status}).fetcher.get(HUB_FILE)
+
+
+def test_each_token_goes_to_its_own_service_only(monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "github")
+    monkeypatch.setenv("HF_TOKEN", "hub")
+    rows, listing = "https://datasets-server.huggingface.co/filter", "https://huggingface.co/api/a"
+    elsewhere = [
+        "https://huggingface.co/blog/a",
+        "https://huggingface.co.example/api/a",
+        "https://huggingface.co:8443/api/a",
+        "http://huggingface.co/api/a",
+    ]
+    net = Internet(dict.fromkeys([rows, FILE, *elsewhere], "ok"))
+    net.routes |= {HUB_FILE: redirect(FILE), API: redirect(rows), listing: redirect(API)}
+    for url in (rows, HUB_FILE, API, listing, *elsewhere):
+        net.fetcher.get(url)
+    sent = [(str(request.url), request.headers.get("authorization")) for request in net.requests]
+    assert [pair for pair in sent if pair[1]] == [
+        (rows, "Bearer hub"),
+        (HUB_FILE, "Bearer hub"),
+        (API, "Bearer github"),
+        (listing, "Bearer hub"),
+    ]
+
+
+@pytest.mark.parametrize("token", ["", "hub"])
+def test_what_a_token_may_have_opened_is_not_shareable(monkeypatch, token):
+    monkeypatch.setenv("HF_TOKEN", token)
+    (snapshot,) = Internet({HUB_FILE: redirect(FILE), FILE: b"%PDF-1.7"}).documents(HUB_FILE)
+    assert snapshot.origin.shareable == (not token)
 
 
 def test_arxiv_gets_three_seconds_between_requests_across_its_hosts():
