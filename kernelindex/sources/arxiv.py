@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from kernelindex.model.errors import FetchError
+from kernelindex.model.errors import FetchError, OfflineError
 from kernelindex.model.limits import MAX_DOCUMENT_BYTES
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin, Work
@@ -78,41 +78,87 @@ class Paper:
         return Snapshot(origin, data, hints)
 
 
-def look_up(fetcher: "Fetcher", paper_id: str, version: str | None) -> Paper:
-    """A version's metadata; by default the latest's."""
+class UnknownPaperError(FetchError):
+    def __init__(self, wanted: str) -> None:
+        super().__init__(f"arXiv has no paper {wanted}. Check the id and its version.")
+
+
+def look_up(fetcher: "Fetcher", paper_id: str, version: str | None, note: Note = ignore) -> Paper:
+    """A version's metadata; by default the latest's. The API often refuses while pages work."""
+    try:
+        return _from_api(fetcher, paper_id, version)
+    except UnknownPaperError:
+        raise
+    except FetchError:
+        pass
+    try:
+        return _from_abstract_page(fetcher, paper_id, version)
+    except FetchError as error:
+        if version is None or isinstance(error, OfflineError):
+            raise
+    name = f"arXiv:{paper_id}{version}"
+    note(f"{name}: arXiv did not give its title and authors. Read it again later to credit them.")
+    return _paper(paper_id, version, name, [], None, "")
+
+
+def _from_api(fetcher: "Fetcher", paper_id: str, version: str | None) -> Paper:
     from kernelindex.sources.http import StatusError
 
     wanted = paper_id + (version or "")
-    unknown = FetchError(f"arXiv has no paper {wanted}. Check the id and its version.")
     try:
-        reply = fetcher.get(_QUERY, params={"id_list": wanted}, limit=MAX_DOCUMENT_BYTES)
+        query = {"id_list": wanted}
+        reply = fetcher.get(_QUERY, params=query, limit=MAX_DOCUMENT_BYTES, patient=False)
     except StatusError as error:
-        raise (unknown if error.status == 400 else error) from None
+        raise (UnknownPaperError(wanted) if error.status == 400 else error) from None
     feed = parse_feed(reply.data, reply.url)
     if not feed.get("version"):
         raise FetchError(f"{reply.url}: expected an Atom feed. Try again later.")
     for entry in feed.entries:
         found_id, found_version = parse_reference(entry.get("id", "")) or (None, None)
         if found_id == paper_id and found_version and version in (None, found_version):
-            return _paper(paper_id, found_version, entry)
-    raise unknown
+            names = [one.name for one in entry.get("authors", []) if one.get("name")]
+            title, abstract = entry.get("title", paper_id), entry.get("summary", "")
+            return _paper(paper_id, found_version, title, names, entry.get("updated"), abstract)
+    raise UnknownPaperError(wanted)
 
 
-def _paper(paper_id: str, version: str, entry: Any) -> Paper:
+def _from_abstract_page(fetcher: "Fetcher", paper_id: str, version: str | None) -> Paper:
+    from bs4 import BeautifulSoup
+
+    wanted = paper_id + (version or "")
+    page = _download(fetcher, f"{_SITE}/abs/{wanted}")
+    if page is None:
+        raise UnknownPaperError(wanted)
+    tags = BeautifulSoup(page, "lxml").find_all("meta", content=True)
+    pairs = [(tag.get("name") or tag.get("property"), str(tag["content"])) for tag in tags]
+    facts = dict(pairs)
+    found_id, found_version = parse_reference(facts.get("og:url", "")) or (None, None)
+    version = version or found_version
+    if found_id != paper_id or version is None:
+        raise _not_the_paper(f"{_SITE}/abs/{wanted}")
+    # The page writes "Family, Given", also for an organisation. The API has the usual order.
+    authors = (name.partition(", ") for key, name in pairs if key == "citation_author")
+    names = [f"{given} {family}" for family, _, given in authors]
+    day = re.fullmatch(r"(\d{4})/(\d\d)/(\d\d)", facts.get("citation_online_date", ""))
+    updated = day.expand(r"\1-\2-\3T00:00:00Z") if day else None
+    title, abstract = facts.get("citation_title", paper_id), facts.get("citation_abstract", "")
+    return _paper(paper_id, version, title, names, updated, abstract)
+
+
+def _paper(
+    paper_id: str, version: str, title: str, names: list[str], updated: str | None, abstract: str
+) -> Paper:
     work = Work(
-        title=" ".join(entry.get("title", paper_id).split()),
-        authors=tuple(
-            author_named(one.name) for one in entry.get("authors", []) if one.get("name")
-        ),
+        title=" ".join(title.split()),
+        authors=tuple(map(author_named, names)),
         type="article",
-        issued=entry.get("updated", "")[:10] or None,
+        issued=updated[:10] if updated else None,
         url=f"{_SITE}/abs/{paper_id}{version}",
         doi=f"10.48550/arXiv.{paper_id}",
         arxiv=paper_id + version,
         container="arXiv",
     )
-    abstract = " ".join(entry.get("summary", "").split())
-    return Paper(paper_id, int(version[1:]), entry.get("updated"), abstract, work)
+    return Paper(paper_id, int(version[1:]), updated, " ".join(abstract.split()), work)
 
 
 def paper_snapshots(
@@ -122,7 +168,7 @@ def paper_snapshots(
     note: Note = ignore,
 ) -> list[Snapshot]:
     """A paper's main text, then any files that its LaTeX source brings in."""
-    return full_text(fetcher, look_up(fetcher, paper_id, version), note)
+    return full_text(fetcher, look_up(fetcher, paper_id, version, note), note)
 
 
 def full_text(fetcher: "Fetcher", paper: Paper, note: Note) -> list[Snapshot]:
@@ -140,6 +186,8 @@ def full_text(fetcher: "Fetcher", paper: Paper, note: Note) -> list[Snapshot]:
         if not pdf.startswith(b"%PDF"):
             raise _not_the_paper(paper.url("pdf"))
         return [paper.snapshot(pdf, "pdf")]
+    if not paper.abstract:
+        raise UnknownPaperError(f"{paper.id}v{paper.number}")
     note(f"{paper.url('abs')}: no full text, so only the abstract is read. It may be withdrawn.")
     text = f"\\title{{{paper.work.title}}}\n\n{paper.abstract}\n"
     # An abstract may hold TeX, yet its percent signs are rarely escaped.

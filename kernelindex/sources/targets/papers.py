@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -31,10 +32,10 @@ _TYPES = {
 def arxiv_items(paper_id: str, version: str | None, lookup: Lookup) -> Iterator[Item]:
     if lookup.ref and not re.fullmatch(r"v[1-9]\d*", lookup.ref):
         raise InputError(f"arXiv {paper_id}: --ref takes a version here, such as v2.")
-    last = arxiv.look_up(lookup.fetcher, paper_id, lookup.ref or version)
+    look_up = partial(arxiv.look_up, lookup.fetcher, paper_id, note=lookup.note)
+    last = look_up(lookup.ref or version)
     for number in range(1 if lookup.history else last.number, last.number + 1):
-        is_last = number == last.number
-        paper = last if is_last else arxiv.look_up(lookup.fetcher, paper_id, f"v{number}")
+        paper = last if number == last.number else look_up(f"v{number}")
         main, *parts = arxiv.full_text(lookup.fetcher, paper, lookup.note)
         name = f"arXiv {paper_id}v{number}"
         yield Found.of(main, name, named=not lookup.history)

@@ -8,6 +8,7 @@ from tests.sources.rigs import Internet, latex, page, redirect, tar_of
 
 ID = "2601.00001"
 HTML = '<html><div class="ltx_para">2x faster</div></html>'
+QUERY = "https://export.arxiv.org/api/query"
 PDF = b"%PDF-1.7"
 SOURCE = tar_of(
     {
@@ -77,7 +78,48 @@ def test_trouble_at_arxiv_does_not_choose_a_poorer_form(trouble):
 @pytest.mark.parametrize("answer", [400, '<feed xmlns="http://www.w3.org/2005/Atom"></feed>'])
 def test_an_unknown_paper(answer):
     with pytest.raises(FetchError, match="has no paper"):
-        Internet({"https://export.arxiv.org/api/query": answer}).documents(ID)
+        Internet({QUERY: answer}).documents(ID)
+
+
+def abstract_page(version):
+    return f"""<html><head><meta property="og:url" content="https://arxiv.org/abs/{ID}{version}">
+        <meta name="citation_title" content="Tiled GEMM">
+        <meta name="citation_author" content="van Family, Given">
+        <meta name="citation_author" content="Lab, Example">
+        <meta name="citation_date" content="2026/01/01">
+        <meta name="citation_online_date" content="2026/02/03">
+        <meta name="citation_abstract" content="It is 2x faster."></head></html>"""
+
+
+@pytest.mark.parametrize("trouble", [429, 503, "<html>Slow down</html>"])
+@pytest.mark.parametrize("version", ["", "v2"])
+def test_a_paper_is_read_and_credited_while_the_api_refuses(trouble, version):
+    net = Internet(
+        {
+            QUERY: trouble,
+            f"https://arxiv.org/abs/{ID}{version}": abstract_page("v2"),
+            f"https://arxiv.org/html/{ID}v2": HTML,
+        }
+    )
+    for _ in range(2):
+        (snapshot,) = net.documents(ID + version)
+    work = snapshot.origin.work
+    assert (snapshot.origin.version, work.title, work.issued) == ("v2", "Tiled GEMM", "2026-02-03")
+    assert [author.family or author.literal for author in work.authors] == [
+        "van Family",
+        "Example Lab",
+    ]
+    assert max(net.waits) <= 3
+
+
+def test_with_no_metadata_at_all_only_a_given_version_that_exists_is_read():
+    net = Internet({QUERY: 429, f"https://arxiv.org/html/{ID}v2": HTML})
+    (snapshot,) = net.documents(f"{ID}v2")
+    assert (snapshot.data, snapshot.origin.work.arxiv) == (HTML.encode(), f"{ID}v2")
+    assert "did not give its title and authors" in net.notes[0]
+    for wanted in (ID, f"{ID}v3"):
+        with pytest.raises(FetchError, match="has no paper"):
+            net.documents(wanted)
 
 
 def test_a_short_link_to_a_paper_gives_the_paper():
