@@ -7,6 +7,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.readers.mapping import parse_mapping
 from kernelindex.readers.registry import all_readers
 from kernelindex.sources.catalog import Files, load_catalog, load_entry
+from tests.readers.boards.reading import claims_of
 from tests.sources.pull.upstream import ENTRY, PIN, entry_file
 from tests.support import ROOT, claims_in
 
@@ -51,6 +52,16 @@ def test_paths_are_globs(pattern, path, selected):
 def test_a_wrong_entry_names_its_file_and_field(tmp_path, text, complaint):
     with pytest.raises(InputError, match=f"lab.toml: {complaint}"):
         load_entry(entry_file(tmp_path, text))
+
+
+def test_an_nccl_table_without_device_and_version_takes_them_from_its_folders():
+    columns = "nccl_dtype,num_gpus,message_size,kernel_source,op_name,latency"
+    row, path = "half,2,1024,NCCL,all_gather,0.01", "data/h200_sxm/comm/nccl/2.23/nccl_perf.txt"
+    (bare,) = claims_of(f"{columns}\n{row}\n", path)
+    assert (bare.subject, bare.gpu, bare.gpu_variant) == ("NCCL all_gather", "H200", "SXM")
+    assert bare.context["versions"] == {"nccl": "2.23"}
+    (stated,) = claims_of(f"framework,version,device,{columns}\nVLLM,2.9,H100,{row}\n", path)
+    assert (stated.gpu, stated.context["versions"]) == ("H100", {"nccl": "2.9"})
 
 
 def test_the_manuals_examples_work(tmp_path):
