@@ -136,6 +136,11 @@ def _dataset_rows(service: _Service) -> Iterator[Found]:
             except FetchError as error:
                 yield Found(url, partial(_fail, _explained(error, config)))
                 break
+            if reply.json().get("partial"):
+                service.session.note(
+                    f"{config}: the dataset server searches only its first 5 GB, "
+                    "so any later runs are left out."
+                )
             if rows:
                 yield Found.of(service.snapshot(url, reply.data), named=False)
             if len(rows) < _DATASET_PAGE:
@@ -161,9 +166,31 @@ def _inferencex(service: _Service) -> Iterator[Found]:
             raise FetchError(f"{url}: no such model. Correct `select` in the entry.") from error
         return reply.data if _field(reply, list) else None
 
-    for model in service.location.select:
+    for model in _inferencex_models(service):
         url = service.url("benchmarks", model=model)
         yield from service.fetched(url, partial(results, url))
+
+
+def _inferencex_models(service: _Service) -> Iterator[str]:
+    """The models that the entry names, and for `*` every other that the service now lists."""
+    named = [model for model in service.location.select if model != "*"]
+    yield from named
+    if "*" in service.location.select:
+        try:
+            yield from (model for model in _listed_models(service) if model not in named)
+        except FetchError as error:
+            service.session.note(f"{error} Models that the entry does not name are left out.")
+
+
+def _listed_models(service: _Service) -> list[str]:
+    """The values that the service's OpenAPI document allows for `benchmarks?model=`."""
+    benchmarks = httpx.URL(service.url("benchmarks"))
+    reply = service.get(str(benchmarks.join("../openapi.json")))
+    for parameter in _field(reply, list, "paths", benchmarks.path, "get", "parameters"):
+        match parameter:
+            case {"name": "model", "schema": {"enum": list(models)}}:
+                return [str(model) for model in models]
+    raise FetchError(f"{reply.url}: lists no models, so the service has changed.")
 
 
 _SERVICES = {

@@ -3,6 +3,7 @@
 import json
 
 import httpx
+import pytest
 
 from kernelindex.sources.catalog import load_catalog
 from tests.readers.boards.test_gpumode import ENTRY, RUN
@@ -89,6 +90,34 @@ def test_dataset_rows_are_paged_and_a_cold_index_is_explained(index):
     (result,) = upstream.sync(index.store, "gpumode:dataset")
     assert (result.documents, result.added) == (2, 130)
     assert ["15 minutes" in error for error in result.errors] == [True]
+
+
+@pytest.mark.parametrize("partial", [False, True])
+def test_a_dataset_that_was_searched_only_in_part_is_noted(index, partial):
+    def page(request):
+        return {"rows": [], "partial": partial and "trimul" in request.url.params["config"]}
+
+    upstream = Upstream()
+    upstream.replies["https://datasets-server.huggingface.co/filter"] = page
+    (result,) = upstream.sync(index.store, "gpumode:dataset")
+    assert ["trimul" in note and "first 5 GB" in note for note in result.notes] == [True] * partial
+
+
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_inferencex_models_that_the_entry_does_not_name_are_read_or_noted(index, is_listed):
+    api = "https://inferencex.semianalysis.com/api"
+    model = {"name": "model", "schema": {"enum": ["GLM-5", "Newest-1"]}}
+    upstream = Upstream()
+    upstream.replies[f"{api}/v1/benchmarks"] = []
+    upstream.replies[f"{api}/v1/benchmarks?model=Newest-1"] = [ROW]
+    parameters = [{"name": "date"}, model] if is_listed else []
+    upstream.replies[f"{api}/openapi.json"] = {
+        "paths": {"/api/v1/benchmarks": {"get": {"parameters": parameters}}}
+    }
+    (result,) = upstream.sync(index.store, "inferencex")
+    assert result.documents == is_listed
+    assert any("does not name are left out" in note for note in result.notes) != is_listed
+    assert upstream.requests.count(f"{api}/v1/benchmarks?model=GLM-5") == 1
 
 
 def test_inferencex_asks_for_each_model_and_names_one_that_is_unknown(index):
