@@ -49,8 +49,12 @@ class Files(Location):
         return Remote(GITHUB, self.repo)
 
     @property
-    def published_at(self) -> str | None:
+    def committed_at(self) -> str | None:
         return timestamp(self.date) if self.date else None
+
+    @property
+    def has_wildcards(self) -> bool:
+        return any("*" in path or "?" in path for path in self.paths)
 
     def selects(self, path: str) -> bool:
         return _matches(self.paths, path) and not _matches(self.exclude, path)
@@ -74,7 +78,9 @@ class Api(Location):
     service: Literal["sol-execbench", "gpumode", "dataset-rows", "inferencex"]
     url: str
     dataset: str | None = None
-    select: tuple[str, ...] = Field(default=(), description="Models, or dataset configurations")
+    select: tuple[str, ...] = Field(
+        default=(), description="Dataset configurations, or models; `*` is all"
+    )
 
 
 class Paper(Location):

@@ -1,6 +1,5 @@
 """The few GitHub calls that KernelIndex needs. `repo` is always "owner/name"."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,8 +12,11 @@ from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import FetchError, LimitError
 from kernelindex.sources.http import Fetcher, Reply, StatusError
 from kernelindex.sources.remote import LFS_POINTER
+from kernelindex.sources.tokens import GITHUB_TOKEN
 
 _API = "https://api.github.com/repos"
+_RAW = "https://raw.githubusercontent.com"
+_MEDIA = "https://media.githubusercontent.com/media"
 _JSON = "application/vnd.github+json"
 _SYMBOLIC_LINK = "120000"
 
@@ -82,8 +84,7 @@ class GitHub:
 
     def is_private(self, repo: str) -> bool:
         """Call this after reading something of it: without a token, that shows it to be public."""
-        has_token = bool(os.environ.get("GITHUB_TOKEN", "").strip())
-        return has_token and self._get(_Repository, repo, "", "repository").private
+        return bool(GITHUB_TOKEN.value) and self._get(_Repository, repo, "", "repository").private
 
     def pin(self, repo: str, ref: str | None = None) -> Commit:
         """The commit that a branch, tag or commit names now; by default the newest."""
@@ -113,17 +114,21 @@ class GitHub:
         ]
 
     def read(self, repo: str, commit: str, path: str) -> bytes:
-        """A file's bytes, also from Git LFS. This does not count against the API's rate limit."""
-        place = f"{repo}/{commit}/{quote(path)}"
+        """A file's bytes, also from Git LFS."""
+        data = self.read_raw(repo, commit, path)
+        return self.read_from_lfs(repo, commit, path) if data.startswith(LFS_POINTER) else data
+
+    def read_raw(self, repo: str, commit: str, path: str) -> bytes:
+        """A file as git stores it. This has a rate limit of its own, apart from the API's."""
         try:
-            data = self.fetcher.get(f"https://raw.githubusercontent.com/{place}").data
+            return self.fetcher.get(f"{_RAW}/{repo}/{commit}/{quote(path)}").data
         except StatusError as error:
             if error.gone:
                 raise NotOnGitHubError(repo, f"file {path} at {commit[:12]}") from error
             raise
-        if data.startswith(LFS_POINTER):
-            return self.fetcher.get(f"https://media.githubusercontent.com/media/{place}").data
-        return data
+
+    def read_from_lfs(self, repo: str, commit: str, path: str) -> bytes:
+        return self.fetcher.get(f"{_MEDIA}/{repo}/{commit}/{quote(path)}").data
 
     def post(self, repo: str, path: str) -> Post:
         """`path` is `issues/12`, `issues/comments/34`, `releases/latest` or `releases/tags/v1`."""

@@ -1,4 +1,4 @@
-"""Replies kept with their ETags, so that an unchanged file is downloaded once."""
+"""Downloads kept on disk, so that an unchanged file is downloaded once."""
 
 import hashlib
 import json
@@ -28,6 +28,9 @@ class ReplyCache:
     def __init__(self) -> None:
         self._folder = user_cache_path("kernelindex") / "http"
 
+    def __contains__(self, key: str) -> bool:
+        return os.access(self._path(key), os.R_OK)
+
     def get(self, key: str) -> Cached | None:
         try:
             with self._path(key).open("rb") as file:
@@ -38,12 +41,14 @@ class ReplyCache:
             return None
 
     def put(self, key: str, headers: dict[str, str], data: bytes) -> None:
-        if "etag" not in headers or "no-store" in headers.get("cache-control", ""):
-            return
+        """Keep a reply that has an ETag, with which to ask whether it has changed."""
+        if "etag" in headers and "no-store" not in headers.get("cache-control", ""):
+            self.keep(key, data, {name: headers[name] for name in _KEPT_HEADERS if name in headers})
+
+    def keep(self, key: str, data: bytes, headers: dict[str, str] | None = None) -> None:
         if len(data) > _MAX_REPLY_BYTES:
             return
-        kept = {name: headers[name] for name in _KEPT_HEADERS if name in headers}
-        header = json.dumps({"headers": kept, "sha256": hashlib.sha256(data).hexdigest()})
+        header = json.dumps({"headers": headers or {}, "sha256": hashlib.sha256(data).hexdigest()})
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             handle, temporary = tempfile.mkstemp(dir=self._folder)

@@ -8,7 +8,7 @@ from kernelindex.cli.progress import ProgressBar
 from kernelindex.sources.catalog import load_catalog
 from tests.readers.boards.test_gpumode import RUN
 from tests.readers.boards.test_kernelbench import PATH, TIMINGS
-from tests.sources.pull.upstream import PIN, Upstream, entry_file, refuse
+from tests.sources.pull.upstream import PIN, Upstream, divert_git, entry_file, refuse
 from tests.support import records, run
 
 CUDA_L2 = "mnk,torch.matmul,cuBLAS-max\n8_8_8,1.5,0.9\n"
@@ -21,7 +21,8 @@ def upstream(monkeypatch):
     for place, rows in zip(load_catalog()["kernelbench"].github, (4096, 16), strict=True):
         files = {PATH: json.dumps(TIMINGS), "KernelBench/level1/7_Softmax.py": f"rows = {rows}"}
         upstream.commit(files, place.commit, place.repo)
-    return upstream
+    with divert_git():
+        yield upstream
 
 
 def claims(*options):

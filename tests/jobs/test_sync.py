@@ -33,8 +33,9 @@ def test_claims_get_permalink_licence_and_credit_and_a_second_run_adds_nothing(
     assert (first.source, first.documents, first.added, first.errors) == ("lab", 2, 3, ())
     (claim,) = index.search("naive")
     assert claim.provenance.url == f"https://github.com/example/lab/blob/{PIN}/results/a.csv#L3"
-    assert (claim.provenance.license, claim.provenance.published_at[:10]) == ("MIT", "2025-01-02")
-    assert index.store.version_of(claim.id).origin.work.authors[0].literal == "Example Lab"
+    origin = index.store.version_of(claim.id).origin
+    assert (origin.license, origin.work.authors[0].literal) == ("MIT", "Example Lab")
+    assert (origin.committed_at, origin.published_at) == ("2025-01-02T03:04:05Z", None)
     assert upstream.sync(index.store, lab)[0].added == 0
 
 
@@ -111,7 +112,7 @@ def test_the_same_path_on_two_branches_is_two_documents(index, upstream, tmp_pat
     assert [claim.figure for claim in index.search("tiled", sort="lowest")] == [2, 7]
 
 
-def test_a_repository_entry_needs_no_api_call(index, tmp_path):
+def test_without_git_a_repository_entry_needs_no_api_call(index, tmp_path):
     upstream = Upstream()
     upstream.commit({"README.md": "Our GEMM is 2.5x faster than cuBLAS on an H100.\n"})
     entry = 'kind = "repository"\ndescription = "A GEMM"\n[[github]]\nrepo = "example/lab"\n'

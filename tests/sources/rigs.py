@@ -75,7 +75,7 @@ class Repo:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self)
-        route = self.server.routes.get(self.path.partition("?")[0], (404, {}, ""))
+        route = self.server.routes.get(self.path.partition("?")[0], self.server.fallback)
         route = route(self) if callable(route) else route
         status, headers, body = route if isinstance(route, tuple) else (200, {}, route)
         body = body.encode() if isinstance(body, str) else body
@@ -85,6 +85,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
+    def do_POST(self):
+        self.do_GET()
+
     def log_message(self, *arguments):
         pass
 
@@ -93,7 +96,7 @@ class _Handler(BaseHTTPRequestHandler):
 def web_server():
     """`routes` maps a path to a body, (status, headers, body) or a function of the request."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.routes, server.requests = {}, []
+        server.routes, server.requests, server.fallback = {}, [], (404, {}, "")
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -1,5 +1,8 @@
+from contextlib import suppress
+
 import pytest
 
+from kernelindex.model.errors import FetchError
 from kernelindex.sources import git
 from kernelindex.sources.git.command import run
 from tests.sources.rigs import Repo
@@ -75,3 +78,28 @@ def test_a_server_without_filters_or_a_default_branch_still_gives_history(repo, 
 def test_a_checkout_brings_no_history(repo, tmp_path):
     git.checkout(ADDRESS, repo.second, tmp_path / "out")
     assert run(tmp_path / "out", "rev-list", "--all").split() == [repo.second]
+
+
+@pytest.mark.parametrize(
+    ("address", "offered"),
+    [("https://github.com/example/kernels", [False, False, True, True]), (ADDRESS, [False] * 2)],
+)
+def test_the_token_is_offered_to_github_alone_once_it_limits_anonymous_fetches(
+    folder, monkeypatch, address, offered
+):
+    calls = []
+
+    def limited(folder, *arguments, environment, **options):
+        calls.append("KERNELINDEX_GIT_HEADER" in environment)
+        if "fetch" in arguments and not calls[-1]:
+            raise git.GitError("The requested URL returned error: 429")
+        return ""
+
+    monkeypatch.setenv("GITHUB_TOKEN", "secret")
+    monkeypatch.setattr("kernelindex.sources.git.upstream.run", limited)
+    upstream = git.Upstream(address, folder)
+    upstream.tip(None)
+    with suppress(FetchError):
+        upstream.fetch_trees("a" * 40)
+        upstream.fetch_blobs(["b" * 40])
+    assert calls == offered

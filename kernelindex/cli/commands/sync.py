@@ -57,7 +57,8 @@ def command(
         if folder:
             tasks = folder_tasks(names, folder)
         else:
-            tasks = network_tasks(names, Session(stack.enter_context(Fetcher(note=warn)), latest))
+            fetcher = stack.enter_context(Fetcher(note=warn))
+            tasks = network_tasks(names, stack.enter_context(Session(fetcher, latest)))
         saver = Saver(save) if save else None
         store = stack.enter_context(open_store(db, warn))
         bar = stack.enter_context(ProgressBar())

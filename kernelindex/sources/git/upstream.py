@@ -1,9 +1,10 @@
 """Fetch from a repository elsewhere."""
 
 import base64
-import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from kernelindex.model.errors import FetchError, OfflineError
@@ -14,10 +15,12 @@ from kernelindex.sources.git.command import (
     safe_environment,
 )
 from kernelindex.sources.git.repository import Repository
-from kernelindex.sources.remote import GITHUB, Remote, parse_remote
+from kernelindex.sources.remote import GITHUB, parse_remote
+from kernelindex.sources.tokens import GITHUB_TOKEN
 
 _FIRST_CONTACT_SECONDS = 20
 _NO_NETWORK = re.compile(r"Could not resolve|Network is unreachable|CONNECT|timed out")
+_RATE_LIMITED = re.compile(r"(?:error:|HTTP) 429|temporarily limiting")
 _HEADER_VARIABLE = "KERNELINDEX_GIT_HEADER"
 _FETCHED = "refs/fetched"
 _DEFAULT_BRANCH = "refs/remotes/origin/HEAD"
@@ -30,7 +33,6 @@ class Upstream:
     def __init__(self, address: str, folder: Path) -> None:
         self._folder = folder
         self._shown = hide_credentials(address)
-        self._environment = safe_environment(network=True)
         remote = parse_remote(address)
         on_forge = remote is not None and remote.is_public_forge
         # A filtered fetch writes its remote's name to disk, and an address may hold a password.
@@ -38,14 +40,19 @@ class Upstream:
         if not on_forge:
             # Git cannot vet a redirect, so only the known forges may send one.
             self._options += ["-c", "http.followRedirects=false"]
-        try:
-            listing = self._list_refs()
-        except FetchError as error:
-            # The user's own credentials come first; the token is for where they are not enough.
-            if isinstance(error, OfflineError) or not self._offer_token(remote):
-                raise
-            listing = self._list_refs()
-        self.refs = {row.split("\t")[-1].split("/", 2)[-1] for row in listing.splitlines()}
+        self._on_github = remote is not None and remote.host == GITHUB
+        self._token = GITHUB_TOKEN.value if self._on_github else ""
+        self._needs_token = False
+
+    @cached_property
+    def refs(self) -> set[str]:
+        """HEAD, and the short names of its branches and tags."""
+        return {name.split("/", 2)[-1] for name in self._tips}
+
+    def tip(self, ref: str | None) -> str | None:
+        """The commit that a branch or tag names now; by default the default branch's."""
+        names = [f"refs/heads/{ref}", f"refs/tags/{ref}^{{}}", f"refs/tags/{ref}"]
+        return next(filter(None, map(self._tips.get, [*names, ref] if ref else ["HEAD"])), None)
 
     def fetch(self, ref: str, *, whole_history: bool = False) -> str:
         """Bring one commit with its files, and return a name for it.
@@ -71,33 +78,67 @@ class Upstream:
         self._fetch(["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"])
         return ref
 
+    def fetch_trees(self, sha: str) -> None:
+        """Bring the commits and trees of a commit's history, and no files."""
+        self._fetch([f"+{sha}:refs/pins/{sha}"], _NO_BLOBS)
+
+    def fetch_blobs(self, hashes: Iterable[str]) -> None:
+        """Bring files that `fetch_trees` left out, all in one request."""
+        # Told of our commits, the server would take it that we have their files.
+        quiet = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "-q", "--no-tags", _NO_BLOBS)
+        self._talk(*quiet, "--stdin", stdin="".join(f"{name}\n" for name in sorted(hashes)))
+
     def _fetch(self, refspecs: list[str], *options: str) -> None:
         self._talk("fetch", "-q", "--no-tags", *options, refspecs=refspecs)
 
-    def _list_refs(self) -> str:
+    @cached_property
+    def _tips(self) -> dict[str, str]:
         patterns = ["HEAD", "refs/heads/*", "refs/tags/*"]
-        return self._talk("ls-remote", refspecs=patterns, timeout=_FIRST_CONTACT_SECONDS)
+        listing = self._talk("ls-remote", refspecs=patterns, timeout=_FIRST_CONTACT_SECONDS)
+        return {name: sha for sha, _, name in (row.partition("\t") for row in listing.splitlines())}
 
-    def _offer_token(self, remote: Remote | None) -> bool:
-        token = os.environ.get("GITHUB_TOKEN", "").strip()
-        if not (token and remote and remote.host == GITHUB):
-            return False
-        # Through the environment, so that it shows in no process listing.
-        secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        self._environment[_HEADER_VARIABLE] = f"Authorization: Basic {secret}"
-        self._options.append(f"--config-env=http.https://{GITHUB}/.extraHeader={_HEADER_VARIABLE}")
-        return True
+    def _talk(
+        self,
+        *command: str,
+        refspecs: Iterable[str] = (),
+        stdin: str = "",
+        timeout: float | None = None,
+    ) -> str:
+        """The user's own credentials come first; the token is for where they are not enough."""
 
-    def _talk(self, *command: str, refspecs: list[str], timeout: float | None = None) -> str:
-        arguments = [*self._options, *command, "--", "origin", *refspecs]
+        def attempt(with_token: bool) -> str:
+            options, environment = list(self._options), safe_environment(network=True)
+            if with_token:
+                # Through the environment, so that it shows in no process listing.
+                secret = base64.b64encode(f"x-access-token:{self._token}".encode()).decode()
+                environment[_HEADER_VARIABLE] = f"Authorization: Basic {secret}"
+                options += [f"--config-env=http.https://{GITHUB}/.extraHeader={_HEADER_VARIABLE}"]
+            arguments = [*options, *command, "--", "origin", *refspecs]
+            try:
+                return run(
+                    self._folder, *arguments, stdin=stdin, environment=environment, timeout=timeout
+                )
+            except GitError as error:
+                raise self._explained(error) from error
+
         try:
-            return run(self._folder, *arguments, environment=self._environment, timeout=timeout)
-        except GitError as error:
-            if _NO_NETWORK.search(str(error)):
-                remedy = "Check the address and your network."
-                raise OfflineError(f"Cannot reach {self._shown}: {error}. {remedy}") from error
-            remedy = "Check the address, and that `git clone` can read it."
-            raise FetchError(f"{self._shown}: {error}. {remedy}") from error
+            return attempt(self._needs_token)
+        except FetchError as error:
+            if isinstance(error, OfflineError) or self._needs_token or not self._token:
+                raise
+        output = attempt(with_token=True)
+        self._needs_token = True
+        return output
+
+    def _explained(self, error: GitError) -> FetchError:
+        if _NO_NETWORK.search(str(error)):
+            remedy = "Check the address and your network."
+            return OfflineError(f"Cannot reach {self._shown}: {error}. {remedy}")
+        if _RATE_LIMITED.search(str(error)):
+            remedy = ", or set GITHUB_TOKEN" if self._on_github and not self._token else ""
+            return FetchError(f"{self._shown}: has reached a rate limit. Try again later{remedy}.")
+        remedy = "Check the address, and that `git clone` can read it."
+        return FetchError(f"{self._shown}: {error}. {remedy}")
 
 
 def create(folder: Path, *, bare: bool) -> None:

@@ -7,15 +7,16 @@ from functools import cache, partial
 from kernelindex.model.errors import FetchError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.sources.catalog import Entry, Files
+from kernelindex.sources.catalog import Entry, Files, GitHubFiles
+from kernelindex.sources.git import Commit
+from kernelindex.sources.github import GitHub
 from kernelindex.sources.latex import sibling_reader
 from kernelindex.sources.pull.session import Session, file_origin
 from kernelindex.sources.pull.trees import Tree, open_tree
+from kernelindex.sources.remote import LFS_POINTER
 from kernelindex.sources.targets import Absences, Found, Item
 
 _WEB_PAGE = re.compile(rb"\s*<(?:!doctype\s+html|html[\s>])", re.IGNORECASE)
-# A listing describes the pointer of a file in Git LFS, not the file.
-_LFS_POINTER_SIZES = range(120, 140)
 
 
 def file_items(entry: Entry, location: Files, session: Session) -> list[Item]:
@@ -28,25 +29,43 @@ def file_items(entry: Entry, location: Files, session: Session) -> list[Item]:
             f"{tree.commit[:12]}. If the files have moved, correct the source's entry."
         )
 
+    def download(path: str) -> bytes:
+        data = _verified(tree, path)
+        if isinstance(location, GitHubFiles) and data.startswith(LFS_POINTER):
+            pointer, github = data, GitHub(session.fetcher)
+            data = github.read_from_lfs(location.repo, tree.commit, path)
+            if hashlib.sha256(data).hexdigest().encode() not in pointer:
+                raise _damaged(tree, path)
+        return data
+
     @cache
     def read_sibling(path: str) -> bytes | None:
-        return _download(tree, path) if path in tree.blobs else None
+        return download(path) if path in tree.blobs else None
 
-    def origin_of(path: str) -> Origin:
-        return file_origin(entry, location, path, tree.commit, tree.date)
+    def origin_of(path: str, change: Commit | None = None) -> Origin:
+        return file_origin(entry, location, path, tree.commit, tree.committed_at, change)
 
     def load(path: str) -> Snapshot:
-        sibling = sibling_reader(path, read_sibling)
-        return Snapshot(origin_of(path), _download(tree, path), location.hints, sibling)
+        if path not in tree.blobs:
+            raise FetchError(
+                f"{location.remote.url}: has no {path} at {tree.commit[:12]}. "
+                "If the file has moved, correct the source's entry."
+            )
+        data, sibling = download(path), sibling_reader(path, read_sibling)
+        return Snapshot(origin_of(path, tree.last_change(path)), data, location.hints, sibling)
 
     def absence(known: Origin) -> Origin | None:
         path = known.path or ""
         is_ours = location.selects(path) and known.document == entry.document(location, path)
         return origin_of(path) if is_ours and path not in tree.blobs else None
 
-    items: list[Item] = [
-        Found(path, partial(load, path)) for path in _without_copies(paths, tree, session)
-    ]
+    # A file that the entry names is always read, and is an error if it is not there.
+    wanted = (
+        _without_copies(paths, tree, session)
+        if location.has_wildcards
+        else sorted(filter(location.selects, location.paths))
+    )
+    items: list[Item] = [Found(path, partial(load, path)) for path in wanted]
     # At the pin, a file that only a later commit has would look deleted.
     if tree.is_listed and tree.commit != location.commit:
         items.append(Absences(location.remote.key, absence))
@@ -63,20 +82,22 @@ def _without_copies(paths: list[str], tree: Tree, session: Session) -> list[str]
     return list(first_with.values())
 
 
-def _download(tree: Tree, path: str) -> bytes:
+def _verified(tree: Tree, path: str) -> bytes:
     data, blob = tree.read(path), tree.blobs[path]
+    if _git_hash(data) == blob.git_hash:
+        return data
     if _WEB_PAGE.match(data) and not path.endswith((".html", ".htm")):
         raise FetchError(f"{path}: the server sent a web page instead. Try again later.")
-    if blob.size in _LFS_POINTER_SIZES and len(data) != blob.size:
-        return data
-    is_other_size = blob.size is not None and len(data) != blob.size
-    is_other_content = blob.git_hash is not None and _git_hash(data) != blob.git_hash
-    if is_other_size or is_other_content or not (data or tree.is_listed):
-        raise FetchError(
-            f"{path}: the download is cut short or differs from the file at {tree.commit[:12]}. "
-            "Try again later."
-        )
+    if blob.git_hash or blob.size not in (None, len(data)) or not (data or tree.is_listed):
+        raise _damaged(tree, path)
     return data
+
+
+def _damaged(tree: Tree, path: str) -> FetchError:
+    return FetchError(
+        f"{path}: the download is cut short or differs from the file at {tree.commit[:12]}. "
+        "Try again later."
+    )
 
 
 def _git_hash(data: bytes) -> str:

@@ -94,7 +94,7 @@ def _described(saved: SavedDocument, manifest: Path) -> tuple[Origin, Hints]:
     listings = list(locations_of(saved.repo, saved.path))
     if listings:
         entry, location = max(listings, key=lambda listing: listing[1].commit == saved.commit)
-        date = location.published_at if location.commit == saved.commit else None
+        date = location.committed_at if location.commit == saved.commit else None
         return file_origin(entry, location, saved.path, saved.commit, date), location.hints
     remote = Remote(GITHUB, saved.repo)
     origin = Origin(

@@ -1,20 +1,31 @@
 """What every download of one `sync` shares."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin
 from kernelindex.sources.catalog import Entry, Files, Location
+from kernelindex.sources.git import Commit
 from kernelindex.sources.http import Fetcher
+from kernelindex.sources.pull.clones import Clones
 from kernelindex.sources.revision import default_work
 
 
 @dataclass(frozen=True)
 class Session:
+    """Holds temporary clones until it is closed."""
+
     fetcher: Fetcher
     latest: bool = False
     note: Note = ignore
+    clones: Clones = field(default_factory=Clones)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.clones.close()
 
 
 def origin_in(entry: Entry, location: Location, **place: Any) -> Origin:
@@ -31,7 +42,14 @@ def origin_in(entry: Entry, location: Location, **place: Any) -> Origin:
     )
 
 
-def file_origin(entry: Entry, location: Files, path: str, commit: str, date: str | None) -> Origin:
+def file_origin(
+    entry: Entry,
+    location: Files,
+    path: str,
+    commit: str,
+    committed_at: str | None,
+    last_change: Commit | None = None,
+) -> Origin:
     return origin_in(
         entry,
         location,
@@ -40,5 +58,7 @@ def file_origin(entry: Entry, location: Files, path: str, commit: str, date: str
         path=path,
         repository=location.remote.url,
         commit=commit,
-        published_at=date,
+        committed_at=committed_at,
+        changed_at=last_change.date if last_change else None,
+        published_at=last_change.made_at if last_change else None,
     )

@@ -1,7 +1,9 @@
-"""A made-up GitHub and other hosts, behind a mock transport."""
+"""A made-up GitHub that git cannot fetch from, and other hosts, behind a mock transport."""
 
 import hashlib
 import json
+import os
+from unittest import mock
 
 import httpx
 
@@ -29,6 +31,17 @@ date = 2025-01-02T03:04:05Z
 paths = ["results/*.csv"]
 hints = {{ reader = "lab" }}
 """
+
+
+def divert_git(address=f"file://{os.devnull}/"):
+    """While this is entered, git asks `address` for whatever is on GitHub."""
+    return mock.patch.dict(
+        os.environ,
+        GIT_CONFIG_COUNT="1",
+        GIT_CONFIG_KEY_0=f"url.{address}.insteadOf",
+        GIT_CONFIG_VALUE_0="https://github.com/",
+        no_proxy="127.0.0.1",
+    )
 
 
 def git_hash(data):
@@ -66,8 +79,8 @@ class Upstream:
         return Fetcher(httpx.MockTransport(self.answer), sleep=lambda seconds: None, **options)
 
     def sync(self, store, *names, latest=False, saver=None):
-        with self.fetcher() as fetcher:
-            tasks = network_tasks([str(name) for name in names], Session(fetcher, latest))
+        with divert_git(), self.fetcher() as fetcher, Session(fetcher, latest) as session:
+            tasks = network_tasks([str(name) for name in names], session)
             return list(sync(store, tasks, saver))
 
 
