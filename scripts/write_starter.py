@@ -2,7 +2,8 @@
 
     python scripts/write_starter.py FOLDER
 
-starter.toml, beside this file, says which claims are chosen.
+starter.toml, beside this file, says which claims are chosen. Every id of the file that is being
+replaced must still lead to a claim, since people have cited them.
 """
 
 import tempfile
@@ -14,12 +15,15 @@ from typing import Any
 import click
 from pydantic import BaseModel, ConfigDict
 
+from kernelindex.jobs.share import import_export
 from kernelindex.jobs.starter import starter_file, write_starter
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
 from kernelindex.readers.registry import read
+from kernelindex.sources.dates import with_own_date
 from kernelindex.sources.pull.folder import FolderDocument, folder_documents
 from kernelindex.store import Store
+from kernelindex.store.known import last_row
 
 MOST_CLAIMS = 1_000
 MOST_WORDS = 8  # in a value of the context
@@ -70,7 +74,7 @@ def chosen_ids(store: Store, folder: Path, choices: list[Choice]) -> Iterator[st
             continue
         if not document.origin.shareable:
             raise click.ClickException(f"{document.origin.document} has no licence to ship it.")
-        snapshot = document.load()
+        snapshot = with_own_date(document.load())
         figures, chosen = list(read(snapshot)), set[Figure]()
         for choice in own:
             if found := set(choice.choose(figures)):
@@ -101,9 +105,16 @@ def main(folder: Path, choices: Path, output: Path) -> None:
     listed = tomllib.loads(choices.read_text(encoding="utf-8"))["choose"]
     with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "index.db")) as store:
         try:
+            if output.exists():
+                import_export(store, output, keep_times=True)
+            cited = [
+                claim.id for claim in store.claims_at(range(1, last_row(store.connection) + 1))
+            ]
             ids = list(chosen_ids(store, folder, [Choice(**one) for one in listed]))
         except KernelIndexError as error:
             raise click.ClickException(str(error)) from error
+        if lost := set(map(store.row_of, cited)) - set(map(store.row_of, ids)):
+            raise click.ClickException(f"That would drop {len(lost):,} claims. Choose them again.")
         draft = Path(scratch, output.name)
         count = write_starter(store, ids, draft, is_short)
         if count > MOST_CLAIMS:

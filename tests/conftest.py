@@ -12,7 +12,8 @@ def isolated_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("KERNELINDEX_DB", str(home / "default.db"))
     monkeypatch.setenv("KERNELINDEX_STARTER", "0")
-    monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+    for token in ("GITHUB_TOKEN", "HF_TOKEN"):
+        monkeypatch.delenv(token, raising=False)
 
 
 @pytest.fixture

@@ -29,7 +29,10 @@ def write_starter(
     path: Path,
     keep_context: KeepContext = lambda key, value: True,
 ) -> int:
-    """Write these claims and the timings they link to, and return how many that makes."""
+    """Write these claims and the timings they link to, as their document's last reading has them.
+
+    Returns how many that makes.
+    """
     stream = dump(store, map(store.row_of, claim_ids), contents=False)
     return write_export(store, _figures_only(stream, keep_context), path)["claim"]
 
@@ -38,15 +41,23 @@ def _figures_only(stream: Iterable[Line], keep_context: KeepContext) -> Iterator
     def kept(context: dict[str, Any] | None) -> dict[str, Any]:
         return {key: value for key, value in (context or {}).items() if keep_context(key, value)}
 
+    last, claims = 0, 0
+    series: dict[int, Line] = {}
     for line in stream:
         if line.type == "document":
             # Even where every figure was chosen, `sync` must read the document for its quotes.
-            versions = [v.model_copy(update={"completed_at": None}) for v in line.versions]
-            yield line.model_copy(update={"versions": versions})
+            version = line.versions[-1].model_copy(update={"completed_at": None})
+            last, series = len(line.versions) - 1, {}
+            yield line.model_copy(update={"versions": [version]})
         elif line.type == "series":
-            yield line.model_copy(update={"context": kept(line.context)})
-        elif line.type == "claim":
-            bare = {"quote": None, "details": kept(line.details) or None}
+            series[line.number] = line.model_copy(update={"context": kept(line.context)})
+        elif line.type == "claim" and line.version == last:
+            if line.series in series:
+                yield series.pop(line.series)
+            bare = {"version": 0, "quote": None, "details": kept(line.details) or None}
+            claims += 1
             yield line.model_copy(update=bare)
-        elif line.type in ("header", "end"):
+        elif line.type == "end":
+            yield line.model_copy(update={"claims": claims})
+        elif line.type == "header":
             yield line

@@ -96,16 +96,15 @@ def carried_over(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
         news,
         _number,
         lambda old, new: old.slot == new.slot and _is_alike(old, new),
-        lambda old, new: _has_more_columns(old.figure, new.figure) and _is_alike(old, new),
+        lambda old, new: _says_more(old.figure, new.figure) and _is_alike(old, new),
     )
 
 
-def _has_more_columns(old: Figure, new: Figure) -> bool:
-    if old.series.method == "prose":
-        return False
-    if old.quote and new.quote:
-        return set(old.quote.split(" | ")) < set(new.quote.split(" | "))
-    return len(_facts(old)) < len(_facts(new))
+def _says_more(old: Figure, new: Figure) -> bool:
+    """Its row has gained a column, or its section a condition."""
+    if old.quote == new.quote:
+        return len(_facts(old)) < len(_facts(new))
+    return set((old.quote or "").split(" | ")) < set((new.quote or "").split(" | "))
 
 
 def _layout(figure: Figure) -> tuple[set[str], set[str], list[bool]]:
@@ -113,12 +112,16 @@ def _layout(figure: Figure) -> tuple[set[str], set[str], list[bool]]:
     return set(figure.shape or ()), set(figure.series.context), is_stated
 
 
-def measured_again(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
-    """Rows with a new number whose key changed too, as when a constant column starts to vary."""
+def succeeded(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
+    """Figures that gave way to another although their key changed, and so were not removed."""
 
-    def is_same_row(old: S, new: S) -> bool:
+    def is_successor(old: S, new: S) -> bool:
+        if old.figure.quote:  # the same words under other conditions
+            return (old.figure.quote, old.figure.figure) == (new.figure.quote, new.figure.figure)
+        # A new number in the same row, while a constant column starts to vary.
         before, after = (_facts(one.figure, _DESCRIBING) for one in (old, new))
         return _layout(old.figure) != _layout(new.figure) and before.items() <= after.items()
 
-    rows = (old for old in olds if old.figure.quote is None and old.figure.series.method != "prose")
-    return _pairs(rows, news, lambda f: (f.series.metric, f.series.subject), is_same_row)
+    return _pairs(
+        olds, news, lambda f: (f.series.metric, f.quote or f.series.subject), is_successor
+    )

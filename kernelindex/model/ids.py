@@ -42,6 +42,10 @@ def digest(text: str, size: int) -> int:
     return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size).digest())
 
 
+def statement_of(figure: Figure) -> str:
+    return figure.statement or f"{figure.key}\0{figure.series.unit}"
+
+
 def slot_of(figure: Figure) -> int:
     """Identifies a measurement across versions of its document, whatever its number."""
     return digest(figure.key, 6) >> 1
@@ -92,8 +96,7 @@ class IdMaker:
 
     def __call__(self, figure: Figure) -> str:
         high = "" if figure.figure_high is None else repr(float(figure.figure_high))
-        words = figure.statement or f"{figure.key}\0{figure.series.unit}"
-        statement = f"{self._scope}\0{words}\0{float(figure.figure)!r}\0{high}"
+        statement = f"{self._scope}\0{statement_of(figure)}\0{float(figure.figure)!r}\0{high}"
         bits = digest(statement, 8)
         if self._qualifiers.get(bits, figure.qualifier) != figure.qualifier:
             statement += f"\0{figure.qualifier}"

@@ -17,6 +17,9 @@ from kernelindex.model.ids import digest, qualifier_of
 
 _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
 _MODEL_NUMBER = re.compile(r"\b(?:[RG]T?X ?[0-9]{3,4}|[A-Z]{1,4}[0-9]{1,4}[A-Z]?)\b", re.ASCII)
+_CONDITION = re.compile(
+    r"[a-z.-]{0,20}[0-9][a-z0-9.]*|forward|backward|\b[fb]wd|training|inference|prefill|decod|\bcpu"
+)
 _BITS = re.compile(r"(?<=[kKMGT])b(?=/s|ps)")
 _RATE = r"[kmgtp]?(?:fl)?op/?s\b|[kmgt]i?b(?:/s|ps)\b|\w{1,8}/s(?:ec)?\b"
 # A number that its neighbours' ids leave out. "8x H100" and "50% sparse" are conditions instead.
@@ -80,21 +83,47 @@ def _models_in(text: str) -> str:
     return _spelled(",".join(_MODEL_NUMBER.findall(text)))
 
 
-class Context(NamedTuple):
-    """What tells a block from the same words elsewhere in its document."""
+def _conditions_in(text: str) -> str:
+    """The words with a digit in them, and those that name a pass."""
+    return ",".join(word.strip(".") for word in _CONDITION.findall(text.casefold()))
 
-    headings: tuple[tuple[int, str], ...] = ()
+
+class Context(NamedTuple):
+    """What tells a block from the same words elsewhere in its document.
+
+    Outer headings are often reworded or rearranged, so only their conditions count.
+    """
+
+    outline: tuple[tuple[int, str], ...] = ()  # each heading's level and conditions
+    heading: str = ""
+    lead_in: str = ""  # a sentence just before the block that ends in a colon, or its caption
     models: str = ""  # H100 or FP8, from the section's last sentence with one and no measurement
-    lead_in: str = ""  # a sentence just before it that ends in a colon, or its caption
+    models_before_list: str = ""
 
     @property
     def key(self) -> str:
-        return _digest(*(words for _, words in self.headings if words), self.models, self.lead_in)
+        return _digest(self._outline, _spelled(self.heading), _spelled(self.lead_in), self.models)
+
+    @property
+    def conditions(self) -> str:
+        """For a figure's `key`: a section that is only renamed holds the same measurements."""
+        return _digest(self._outline, _conditions_in(self.lead_in), self.models)
+
+    @property
+    def _outline(self) -> str:
+        return ",".join(conditions for _, conditions in self.outline if conditions)
 
     def under(self, level: int, heading: str, *, is_title: bool = False) -> "Context":
-        """A title is often reworded, so only its model numbers count."""
-        words = _models_in(heading) if is_title else _spelled(_NUMBERING.sub("", heading))
-        return Context((*(above for above in self.headings if above[0] < level), (level, words)))
+        """A title changes with each release, so only its model numbers count."""
+        words = (
+            ",".join(_MODEL_NUMBER.findall(heading)) if is_title else _NUMBERING.sub("", heading)
+        )
+        outer = (above for above in self.outline if above[0] < level)
+        return Context((*outer, (level, _conditions_in(words))), words)
+
+    def for_item(self) -> "Context":
+        """An item of a list, such as of news, takes nothing from the items above it."""
+        return self._replace(models=self.models_before_list)
 
     def after(self, text: str, *, is_item: bool = False) -> "Context":
         """For the next block. The items of a list share their lead-in."""
@@ -102,8 +131,10 @@ class Context(NamedTuple):
         for _, sentence in _sentences(text):
             context, last = context.after_sentence(sentence), sentence.strip() or last
         if last.endswith((":", "：")):
-            return context._replace(lead_in=_spelled(last))
-        return context if is_item else context._replace(lead_in="")
+            context = context._replace(lead_in=last)
+        elif not is_item:
+            context = context._replace(lead_in="")
+        return context if is_item else context._replace(models_before_list=context.models)
 
     def after_sentence(self, sentence: str) -> "Context":
         models = _models_in(sentence)
@@ -113,7 +144,7 @@ class Context(NamedTuple):
     def captioned(self, caption: str) -> "Context":
         """Its first sentence names a table; the rest discusses the results."""
         _, first = next(_sentences(_NUMBERING.sub("", caption)))
-        return self._replace(lead_in=_spelled(_MEASUREMENT.sub("#", first)) or self.lead_in)
+        return self._replace(lead_in=_MEASUREMENT.sub("#", first).strip() or self.lead_in)
 
 
 class SentenceKeys:
@@ -127,14 +158,15 @@ class SentenceKeys:
             if not ends:
                 continue
             # A sentence that names its own GPU or dtype needs no earlier one to do so.
-            place = (context._replace(models="") if _models_in(sentence) else context).key
-            words = _digest(place, _spelled(_MEASUREMENT.sub("#", sentence)))
+            place = context._replace(models="") if _models_in(sentence) else context
+            conditions = place.conditions
+            words = _digest(place.key, _spelled(_MEASUREMENT.sub("#", sentence)))
             self._number_ends += ends
-            self._keys += ((place, f"{words}\0{turn}") for turn in range(len(ends)))
+            self._keys += ((conditions, f"{words}\0{turn}") for turn in range(len(ends)))
             context = context.after_sentence(sentence)
 
     def at(self, offset: int) -> tuple[str, str]:
-        """The context's key and the statement, for the number at or after this offset."""
+        """The context's conditions and the statement, for the number at or after this offset."""
         return self._keys[min(bisect_right(self._number_ends, offset), len(self._keys) - 1)]
 
 
@@ -214,7 +246,7 @@ class RowKeys:
         if _ROW_NUMBER_HEADER.fullmatch(self._names[column]) and len(self._labelling) > 1:
             is_measured = _NUMBER.fullmatch(text)
         elif self._is_stub(column):
-            is_measured = _is_measure(self._header[column]) and _NUMBER.fullmatch(text)
+            is_measured = _NUMBER.fullmatch(text) if _is_measure(self._header[column]) else None
         elif with_decimals:
             is_measured = _WITH_UNIT.match(text) if not text.endswith("%") else None
         else:

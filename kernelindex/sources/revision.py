@@ -82,9 +82,8 @@ class Revision:
         changed = self.last_change(path)
         dates = dict.fromkeys(("changed_at", "published_at"), changed and changed.made_at)
         sibling = sibling_reader(path, self.read)
-        return Snapshot(
-            origin.model_copy(update=dates), data, self.hints(path), sibling, revision.follows
-        )
+        follows = revision.follows if origin.branch == revision.branch else by_date_alone
+        return Snapshot(origin.model_copy(update=dates), data, self.hints(path), sibling, follows)
 
     def _pin(self, path: str) -> dict[str, Any]:
         sha, remote = self.commit.sha, self.home if isinstance(self.home, Remote) else None

@@ -123,15 +123,19 @@ class AsOf:
         )
         is_outdated = len(held) < len(versions)
         claims: dict[int, _Then] = {}
+        stated_in: defaultdict[int, list[int]] = defaultdict(list)
         standings: dict[int, Standing] = {}
         for row, slot, *fields in found:
             then = _Then(*fields)
             priority = priorities.get(then.snapshot_id)
+            stated_in[row].append(then.snapshot_id)
             if priority and (row not in claims or priority >= priorities[claims[row].snapshot_id]):
                 if is_outdated and then.status != RETRACTED:
                     then = then._replace(status=CURRENT)
                 claims[row] = then
-                standings[row] = Standing(row, slot, then.snapshot_id, then.status)
+                standings[row] = Standing(
+                    row, slot, then.snapshot_id, then.status, False, stated_in[row]
+                )
         for changed in changed_standings(standings.values(), held):
             claims[changed.row] = claims[changed.row]._replace(
                 status=changed.status, is_misread=changed.is_misread

@@ -104,7 +104,8 @@ class DocumentWriter:
         joined = min(self.join_neighbours(version), added)
         ended: Counter[bool] = Counter()
         if (before := self.timeline.before(version)) and not is_read_again(before, version):
-            slots = {claim.slot for claim in self.claims.stated_in(version)}
+            came = self.claims.not_stated_in(before, self.claims.stated_in(version))
+            slots = {claim.slot for claim in came}
             ended.update(claim.slot in slots for claim in self.claims.held_by(before))
         return Ingested(
             version.origin.document, added - joined, kept + joined, ended[True], ended[False]
@@ -145,7 +146,7 @@ class DocumentWriter:
         gone, came = ([c for c in claims if c.slot not in slots] for claims in (gone, came))
         if gone and came:
             self.claims.share_slots(
-                identity.measured_again(self.read(gone, older), self.read(came, newer))
+                identity.succeeded(self.read(gone, older), self.read(came, newer))
             )
         return joined
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from kernelindex.model.ids import is_other_gpu
@@ -18,6 +18,7 @@ class Standing(NamedTuple):
     snapshot_id: int  # of the version that the claim's fields come from
     status: int
     is_misread: bool = False
+    also_in: Collection[int] = ()  # the other versions that state it
 
 
 def is_read_again(earlier: StoredVersion, later: StoredVersion) -> bool:
@@ -37,22 +38,26 @@ def changed_standings(
         if version.completed_at is not None:
             nearest[version.branch] = version
     claims = list(claims)
-    restated_at: dict[tuple[str | None, int], int] = {}
+    # For each measurement that stands: where last, and which versions already stated it so.
+    standing: dict[tuple[str | None, int], tuple[int, set[int]]] = {}
     for claim in claims:
         version = by_id[claim.snapshot_id]
         stands = version.completed_at is not None or claim.status in (CURRENT, RETRACTED)
         if stands and next_whole[version.id] is None:
-            slot = version.branch, claim.slot
-            restated_at[slot] = max(version.position, restated_at.get(slot, -1))
+            slot, seen = (version.branch, claim.slot), set(claim.also_in)
+            position, seen_by_all = standing.get(slot, (-1, seen))
+            standing[slot] = max(position, version.position), seen & seen_by_all
     for claim in claims:
         version, later = by_id[claim.snapshot_id], next_whole[claim.snapshot_id]
         is_misread, status = later is not None and is_read_again(version, later), claim.status
+        position, seen = standing.get((version.branch, claim.slot), (-1, set()))
         if is_misread or status == RETRACTED:
             pass
-        elif restated_at.get((version.branch, claim.slot), -1) > version.position:
+        elif position > version.position and version.id not in seen:
             status = SUPERSEDED
         elif later:
-            status = SUPERSEDED if (DEFAULT_BRANCH, claim.slot) in restated_at else REMOVED
+            is_overruled = version.branch and (DEFAULT_BRANCH, claim.slot) in standing
+            status = SUPERSEDED if is_overruled else REMOVED
         elif version.completed_at is not None:
             status = CURRENT
         if (status, is_misread) != (claim.status, claim.is_misread):
@@ -66,11 +71,16 @@ def settle(
     if len(versions) == 1:
         return Counter()
     rows = connection.execute(
-        f"SELECT row, slot, snapshot_id, status, flags & {MISREAD} > 0 FROM claim_rows"
-        f" WHERE {DOCUMENT_CLAIMS}",
+        f"SELECT row, slot, snapshot_id, status, flags & {MISREAD} > 0,"
+        " (SELECT group_concat(snapshot_id) FROM sightings WHERE claim_row = row)"
+        f" FROM claim_rows WHERE {DOCUMENT_CLAIMS}",
         (document_id,),
     )
-    changes = list(changed_standings(map(Standing._make, rows), versions))
+    claims = (
+        Standing._make((*fields, list(map(int, others.split(","))) if others else ()))
+        for *fields, others in rows
+    )
+    changes = list(changed_standings(claims, versions))
     connection.executemany(
         f"UPDATE claim_rows SET status = ?, flags = flags & ~{MISREAD} | ? WHERE row = ?",
         ((claim.status, MISREAD * claim.is_misread, claim.row) for claim in changes),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from kernelindex.model.figure import Figure, Series
+from kernelindex.model.ids import statement_of
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.documents.conditions import (
@@ -47,9 +48,10 @@ def extract(document: Document, snapshot: Snapshot, note: Note) -> Iterator[Figu
 def _read_section(section: Section, context: Context, snapshot: Snapshot) -> Iterator[Figure]:
     scope, lead_in = section.scope, ""
     for index, block in enumerate(section.blocks):
-        scope = replace(scope, context=context)
+        is_item = isinstance(block, Paragraph) and block.kind == "item"
+        scope = replace(scope, context=context.for_item() if is_item else context)
         if isinstance(block, Paragraph) and block.kind != "code":
-            context = context.after(block.text.content, is_item=block.kind == "item")
+            context = context.after(block.text.content, is_item=is_item)
         else:
             context = context.after("")
         if isinstance(block, Table):
@@ -60,7 +62,7 @@ def _read_section(section: Section, context: Context, snapshot: Snapshot) -> Ite
         if block.kind == "code":
             yield from _read_code(block.text, _introduced(scope, lead_in), snapshot)
             continue
-        is_listed = block.kind == "item" and _introduces(lead_in)
+        is_listed = is_item and _introduces(lead_in)
         near = _introduced(scope, lead_in) if is_listed else scope
         if is_news(block):
             near = near.without("gpu", "document")
@@ -128,6 +130,6 @@ def _placed(printed: list[Figure], code: Text, scope: Scope) -> Iterator[Figure]
         if figure.series not in on_gpu:
             on_gpu[figure.series] = scope.lending_gpu(figure.series)
         figure.series = on_gpu[figure.series]
-        figure.key = f"{scope.context.key}\0{figure.key}"
-        figure.statement = figure.statement and f"{scope.context.key}\0{figure.statement}"
+        figure.statement = f"{scope.context.key}\0{statement_of(figure)}"
+        figure.key = f"{scope.context.conditions}\0{figure.key}"
         yield figure

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from kernelindex.model.errors import FetchError
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Snapshot, after_all_others, by_date_alone
 from kernelindex.sources.catalog import Entry, Files, GitHubFiles
 from kernelindex.sources.git import Commit
 from kernelindex.sources.github import GitHub
@@ -28,6 +28,9 @@ def file_items(entry: Entry, location: Files, session: Session) -> list[Item]:
             f"{location.remote.url}: no file matches {', '.join(location.paths)} at "
             f"{tree.commit[:12]}. If the files have moved, correct the source's entry."
         )
+
+    # Away from its pin, the commit is the branch's newest, whatever its date.
+    follows = by_date_alone if tree.commit == location.commit else after_all_others
 
     def download(path: str) -> bytes:
         data = _verified(tree, path)
@@ -52,7 +55,8 @@ def file_items(entry: Entry, location: Files, session: Session) -> list[Item]:
                 "If the file has moved, correct the source's entry."
             )
         data, sibling = download(path), sibling_reader(path, read_sibling)
-        return Snapshot(origin_of(path, tree.last_change(path)), data, location.hints, sibling)
+        origin = origin_of(path, tree.last_change(path))
+        return Snapshot(origin, data, location.hints, sibling, follows)
 
     def absence(known: Origin) -> Origin | None:
         path = known.path or ""
@@ -68,7 +72,7 @@ def file_items(entry: Entry, location: Files, session: Session) -> list[Item]:
     items: list[Item] = [Found(path, partial(load, path)) for path in wanted]
     # At the pin, a file that only a later commit has would look deleted.
     if tree.is_listed and tree.commit != location.commit:
-        items.append(Absences(location.remote.key, absence))
+        items.append(Absences(location.remote.key, absence, follows))
     return items
 
 

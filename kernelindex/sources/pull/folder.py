@@ -87,8 +87,12 @@ def check_hashes(documents: list[FolderDocument]) -> None:
 
 
 def _described(saved: SavedDocument, manifest: Path) -> tuple[Origin, Hints]:
-    if saved.document:
-        return saved.document, saved.hints or Hints()
+    if origin := saved.document:
+        if origin.commit and not origin.committed_at:
+            # Release 0.1 saved the commit's date as the document's.
+            dates = {"committed_at": origin.published_at, "published_at": None}
+            origin = origin.model_copy(update=dates)
+        return origin, saved.hints or Hints()
     if not (saved.repo and saved.commit and saved.path):
         raise InputError(f"{manifest}: give the repo, commit and path of {saved.file}.")
     listings = list(locations_of(saved.repo, saved.path))

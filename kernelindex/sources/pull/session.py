@@ -59,6 +59,6 @@ def file_origin(
         repository=location.remote.url,
         commit=commit,
         committed_at=committed_at,
-        changed_at=last_change.date if last_change else None,
+        changed_at=last_change.made_at if last_change else None,
         published_at=last_change.made_at if last_change else None,
     )

@@ -11,7 +11,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot, after_all_others
 from kernelindex.sources import git
-from kernelindex.sources.clone import Clone, local_clone, unhosted
+from kernelindex.sources.branches import Clone, local_clone, unhosted
 from kernelindex.sources.latex import inputs_of, paper_reader
 from kernelindex.sources.remote import Remote
 from kernelindex.sources.revision import Revision

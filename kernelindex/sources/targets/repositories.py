@@ -12,7 +12,7 @@ from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot, after_all_others
 from kernelindex.sources import git
 from kernelindex.sources.addresses import hide_credentials
-from kernelindex.sources.clone import Clone
+from kernelindex.sources.branches import Clone
 from kernelindex.sources.latex import beside, inputs_of, paper_reader, sibling_reader
 from kernelindex.sources.remote import GITHUB, LFS_POINTER, Remote, parse_remote
 from kernelindex.sources.revision import Revision, Unhosted

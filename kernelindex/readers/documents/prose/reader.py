@@ -53,8 +53,8 @@ def read_prose(text: Text, scope: Scope) -> list[Figure]:
         for candidate, figure in paragraph.read(index).items():
             offset = start + candidate.quantity.start
             figure.line, figure.page, figure.anchor = text.place_at(offset)
-            place, figure.statement = keys().at(offset)
-            figure.key = f"{place}\0{figure.key}"
+            conditions, figure.statement = keys().at(offset)
+            figure.key = f"{conditions}\0{figure.key}"
             figure.retracted = text.is_struck(offset)
             figures[candidate] = figure
     mark_retractions(figures)

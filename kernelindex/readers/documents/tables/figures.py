@@ -61,7 +61,7 @@ class _Keys:
 
     def name(self, figure: Figure, cell: Text, offset: int) -> None:
         figure.statement, figure.qualifier = self._keys.at(*self._places[id(cell)], offset)
-        figure.key = f"{self._context.key}\0{figure.key}"
+        figure.key = f"{self._context.conditions}\0{figure.key}"
 
     def context_of(self, cell: Text) -> Context:
         """For a cell that holds sentences."""
