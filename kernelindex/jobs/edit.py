@@ -11,11 +11,13 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.ids import IdMaker, digest
+from kernelindex.model.notes import Note, ignore
 from kernelindex.model.operations import operation_alias, operation_of
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Bound, Metric, Shape
 from kernelindex.model.units import BASE_UNITS, parse_unit
+from kernelindex.sources.pages import clean_link, has_secret, page_document, query_of
 from kernelindex.store import Store
 from kernelindex.store.codes import to_json
 from kernelindex.store.corrections import check_plausible
@@ -92,13 +94,14 @@ def add_claim(
     operation: str | None = None,
     shape: Shape | None = None,
     quote: str | None = None,
+    note: Note = ignore,
 ) -> Claim:
     """Add a figure such as "2.1x" or "12.5 ms". Adding the same one again changes nothing."""
     written = _FIGURE.fullmatch(figure)
     if written is None:
         raise InputError(f"'{figure}' is not a figure. Write it as 2.1x, 12.5ms or 2-3x.")
     if url and not is_web_link(url):
-        raise InputError(f"--url: '{url}' is not an http or https link.")
+        raise InputError("--url: give a link that starts with http:// or https://.")
     if url and "@" in urlsplit(url).netloc:
         raise InputError("--url: remove the user name and password, since links are shared.")
     low, high, unit = float(written[1]), written[2] and float(written[2]), written[3]
@@ -114,13 +117,21 @@ def add_claim(
         dtype=dtype and (parse_dtype(dtype) or dtype),
         **_hardware(gpu).fields(),
     )
-    entered = to_json([figure, subject, url, metric, bound, baseline, gpu, dtype, operation, shape])
+
+    def entry(address: str | None) -> str:
+        described = [metric, bound, baseline, gpu, dtype, operation, shape]
+        return to_json([figure, subject, address, *described])
+
+    link, is_partial = url and clean_link(url), bool(url and has_secret(url))
+    # Only a hash of this is kept. A link that is signed anew is still the same link.
+    entered = entry(page_document(url) if url and query_of(url).is_signed else url)
     origin = Origin(
         document=f"manual:{digest(entered, 8):016x}",
         source="manual",
         kind="manual",
-        url=url,
-        shareable=url is not None,
+        url=link,
+        partial_url=is_partial,
+        shareable=url is not None and not is_partial,
     )
     stated = Figure(
         series,
@@ -134,8 +145,10 @@ def add_claim(
     )
     with store.writing():
         store.ingest(
-            Snapshot(origin, to_json([entered, quote]).encode("utf-8", "replace")), [stated]
+            Snapshot(origin, to_json([entry(link), quote]).encode("utf-8", "replace")), [stated]
         )
         claim = store.claim(IdMaker(origin.document)(stated))
         check_plausible(claim, ("figure", "figure_high"))
+    if is_partial:
+        note(f"The link may hold a token, so it is stored as {link} and is never published.")
     return claim

@@ -54,6 +54,9 @@ class Origin(BaseModel):
     url: str | None = Field(
         default=None, description="Permalink to this version, without a fragment"
     )
+    partial_url: bool = Field(
+        default=False, description="It was fetched with a parameter or password that is not stored"
+    )
     path: str | None = Field(default=None, description="Path in the repository, or on disk")
     repository: str | None = Field(
         default=None, description="Where its repository can be cloned from"

@@ -6,10 +6,15 @@ import socket
 import threading
 from collections.abc import Callable
 
+from kernelindex.sources.queries import split_query
+
 # A host name's addresses; none where it cannot be looked up.
 Resolver = Callable[[str], list[str]]
 
 _LOOKUP_SECONDS = 4
+_URL_WITH_QUERY = re.compile(
+    r"(?P<base>(?:://|\w\.\w+/)[^\s?]{0,2000}+)\?(?P<query>\S+?)(?=['\"]?[:,.]?(?:\s|$))"
+)
 
 
 def system_resolver(host: str) -> list[str]:
@@ -66,5 +71,11 @@ def _is_public(text: str) -> bool:
 
 
 def hide_credentials(text: str) -> str:
-    """The text without the user and password of any URL in it."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+    """The text with no user, password or unlisted parameter in any URL."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", text)
+    return _URL_WITH_QUERY.sub(_with_shown_query, text)
+
+
+def _with_shown_query(url: re.Match[str]) -> str:
+    shown = split_query(url["query"]).shown
+    return f"{url['base']}?{shown}" if shown else url["base"]

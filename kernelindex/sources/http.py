@@ -76,7 +76,9 @@ class Reply:
             return json.loads(self.data)
         except (ValueError, RecursionError) as error:
             got = "a web page" if self.data.lstrip()[:1] == b"<" else "something else"
-            raise FetchError(f"{self.url}: expected JSON, got {got}. Try again later.") from error
+            raise FetchError(
+                f"{hide_credentials(self.url)}: expected JSON, got {got}. Try again later."
+            ) from error
 
 
 class Fetcher:
@@ -212,6 +214,7 @@ class Fetcher:
         if token and token.value:
             headers["authorization"] = f"Bearer {token.value}"
         shown, key = _shown(url), f"{accept} {url}"
+        address = str(url.copy_with(userinfo=b""))
         cached = self._cache.get(key)
         if cached and len(cached.data) <= limit:
             headers["if-none-match"] = cached.headers["etag"]
@@ -222,7 +225,7 @@ class Fetcher:
                 self._throttle.hold_off(url, wait)
             if status == 304 and cached:
                 self._throttle.succeeded(url)
-                return Reply(shown, cached.headers, cached.data)
+                return Reply(address, cached.headers, cached.data)
             if response.has_redirect_location:
                 return _parse(response.headers["location"], base=url)
             if status == 401 and token is GITHUB_TOKEN and token.value:
@@ -234,7 +237,7 @@ class Fetcher:
         self._throttle.succeeded(url)
         reply_headers = dict(response.headers.items())
         self._cache.put(key, reply_headers, data)
-        return Reply(shown, reply_headers, data)
+        return Reply(address, reply_headers, data)
 
     def _unreachable(self, url: httpx.URL, reason: str) -> FetchError:
         kind = FetchError if self._reached or is_private(url.host) else OfflineError
@@ -257,7 +260,7 @@ def _parse(text: str, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def _shown(url: httpx.URL) -> str:
-    return str(url.copy_with(userinfo=b""))
+    return hide_credentials(str(url))
 
 
 def _never_connected(error: Exception) -> bool:

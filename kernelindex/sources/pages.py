@@ -6,46 +6,102 @@ import re
 from collections import defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit, urlunsplit
+from urllib.parse import unquote, urljoin, urlsplit, urlunsplit
 
 from kernelindex.model.clock import timestamp
 from kernelindex.model.origin import Work, is_web_link
 from kernelindex.sources.names import author_named
+from kernelindex.sources.queries import Query, query_name, split_query
 
-_TRACKING = re.compile(r"utm_\w+|fbclid|gclid|mc_[ce]id|ref_src|ncid|spm")
-_SECRET = re.compile(
-    r"(?:\w+[-_])?(?:token|signature|sig|secret|password|credential)|api[-_]?key|key|jwt"
-    r"|x-(?:amz|goog)-.*|key-pair-id|policy|expires",
-    re.IGNORECASE,
+_SESSION_IN_PATH = re.compile(r";jsessionid=[^/;?#]*", re.IGNORECASE)
+# A fragment that names a place: "results", "S3.T1", "page=4" or a browser's link to some text.
+_PLACE = re.compile(r"page=\d+|:~:text=[^=]*|(?!.*?(?=[A-Za-z0-9]{16})[A-Za-z]*+\d)[\w.:%/-]+")
+# A page, then either a file in it or an item of a feed with its id.
+_DOCUMENT = re.compile(
+    r"(?P<page>.*?)(?:(?P<member>!/.*)|(?P<item>#(?:feed|item):)(?P<id>.*?)"
+    r"(?P<repeat>:[0-9a-f]{12})?|(?P<feed>#feed))?",
+    re.DOTALL,
 )
 _METADATA_BYTES = 1 << 20
 
 
+def site_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2].lower().removeprefix("www.")
+
+
+def query_of(url: str) -> Query:
+    return split_query(urlsplit(url).query, site_of(url))
+
+
 def has_secret(url: str) -> bool:
-    parts = urlsplit(url)
-    return "@" in parts.netloc or any(_SECRET.fullmatch(key) for key, _ in parse_qsl(parts.query))
+    """Whether the address holds something that is not stored, and may not work without it."""
+    return "@" in urlsplit(url).netloc or not query_of(url).is_whole
 
 
 def clean_url(url: str) -> str:
-    """The address without credentials, tracking or fragment."""
+    """The address with only the parameters that may be shown, and no user or fragment."""
     parts = urlsplit(url)
-    pairs = parse_qsl(parts.query, keep_blank_values=True)
-    kept = [
-        pair for pair in pairs if not (_TRACKING.fullmatch(pair[0]) or _SECRET.fullmatch(pair[0]))
-    ]
-    query = parts.query if kept == pairs else urlencode(kept)
-    return urlunsplit((parts.scheme, parts.netloc.rpartition("@")[2], parts.path, query, ""))
+    host, path = parts.netloc.rpartition("@")[2], _SESSION_IN_PATH.sub("", parts.path)
+    return urlunsplit((parts.scheme, host, path, query_of(url).shown, ""))
 
 
-def site_of(url: str) -> str:
-    return urlsplit(clean_url(url)).netloc.lower().removeprefix("www.")
+def clean_link(url: str) -> str:
+    """`clean_url`, with the fragment if that names a place in the page."""
+    fragment = url.partition("#")[2]
+    return clean_url(url) + (f"#{fragment}" if _PLACE.fullmatch(fragment) else "")
 
 
 def page_document(url: str) -> str:
     """One name for all the usual spellings of a page's address."""
-    parts = urlsplit(clean_url(url))
-    path = re.sub(r"/(?:index\.html?)?$", "", unquote(parts.path))
-    return site_of(url) + path + (f"?{parts.query}" if parts.query else "")
+    path = re.sub(r"/(?:index\.html?)?$", "", unquote(urlsplit(clean_url(url)).path))
+    query = query_of(url).name
+    return site_of(url) + path + (f"?{query}" if query else "")
+
+
+def present_name(document: str) -> str:
+    """The name that a stored page, archive member or feed item has now.
+
+    Release 0.1 kept in a name every parameter that it did not know for a token.
+    """
+    parts = _DOCUMENT.fullmatch(document)
+    assert parts
+    page, member, item_id = parts["page"], parts["member"] or "", parts["id"] or ""
+    if not page.startswith(("file:", "git:")):
+        if query := page.partition("?")[2]:
+            # The one file in a .gz is named after the address.
+            shown = split_query(query, page.partition("/")[0]).shown
+            member = member.replace(f"?{query}", f"?{shown}" if shown else "")
+        page = _with_query_named(page, page.partition("/")[0])
+    if is_web_link(item_id):
+        address = re.sub(r"(?<=://)[^/]*@", "", item_id, count=1)
+        address, mark, fragment = address.partition("#")
+        item_id = _with_query_named(address, site_of(address)) + mark + _fragment_name(fragment)
+    else:
+        item_id = _fragment_name(item_id)
+    item = parts["item"] or parts["feed"] or ""
+    return page + member + item + item_id + (parts["repeat"] or "")
+
+
+def present_work(work: Work) -> Work:
+    """A stored credit, with no more of the page's address than may be shown."""
+    if not (work.url and is_web_link(work.url)):
+        return work
+    url = clean_link(work.url)
+    is_untitled = present_name(work.title) == page_document(work.url)
+    return work.model_copy(
+        update={"url": url, "title": page_document(url) if is_untitled else work.title}
+    )
+
+
+def _with_query_named(address: str, site: str) -> str:
+    base, _, query = _SESSION_IN_PATH.sub("", address).partition("?")
+    name = query_name(query, site)
+    return f"{base}?{name}" if name else base
+
+
+def _fragment_name(text: str) -> str:
+    """A fragment may hold parameters, as "access_token=..." does."""
+    return query_name(text, "") if re.fullmatch(r"\S*=\S*", text) else text
 
 
 def plain_text(markup: str) -> str:

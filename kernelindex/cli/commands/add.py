@@ -27,6 +27,7 @@ from kernelindex.model.terms import Bound, Metric
 def command(figure: str, shape: str | None, as_json: bool, db: Path | None, **fields: Any) -> None:
     """Add a claim by hand. FIGURE is a number with its unit, such as 2.1x or 12.5ms."""
     with open_store(db, warn) as store:
-        claim = add_claim(store, figure, shape=parse_shape(shape) if shape else None, **fields)
+        axes = parse_shape(shape) if shape else None
+        claim = add_claim(store, figure, shape=axes, note=warn, **fields)
         finish_indexing(store)
         print_claim(store.claim(claim.id), as_json)

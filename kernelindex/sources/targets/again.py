@@ -44,6 +44,8 @@ class Revisit:
     def today(self, origin: Origin, hints: Hints) -> Snapshot | None:
         if origin.kind == "manual" or origin.document.startswith("pipe:"):
             raise FetchError("It was typed or piped in, so there is no document to read again.")
+        if origin.partial_url:
+            raise FetchError("Part of its address is not stored. Ingest the whole address again.")
         if origin.kind == "paper" and origin.commit is None:
             return self._paper_today(origin, hints)
         if origin.kind == "feed":

@@ -12,7 +12,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.origin import Origin, Work, is_web_link
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.sources.names import author_named
-from kernelindex.sources.pages import clean_url, page_document, plain_text, site_of
+from kernelindex.sources.pages import clean_link, page_document, plain_text, present_name, site_of
 from kernelindex.sources.syndication import parse_feed
 from kernelindex.sources.targets.items import Found, Lookup
 
@@ -30,16 +30,20 @@ def feed_items(snapshot: Snapshot, lookup: Lookup) -> Iterator[Found]:
     for entry in parsed.entries:
         item = _item(entry, feed, parsed.feed, taken)
         title = item.origin.work.title if item.origin.work else item.name
-        if lookup.follow and item.origin.url:
-            yield Found(title, partial(_linked_page, item.origin.url, feed, lookup))
+        if lookup.follow and (link := _link(entry) or feed.url):
+            yield Found(title, partial(_linked_page, link, feed, lookup))
         else:
             yield Found.of(item, title, named=False)
     if parsed.entries and not lookup.follow and all(map(_is_summary, parsed.entries)):
         lookup.note(f"{snapshot.name}: its items are short. Add --follow to read their pages.")
 
 
+def _link(entry: Any) -> str | None:
+    return entry.get("link") if is_web_link(entry.get("link")) else None
+
+
 def _item(entry: Any, feed: Origin, channel: Any, taken: set[str]) -> Snapshot:
-    link = entry.get("link") if is_web_link(entry.get("link")) else None
+    link = _link(entry)
     title = plain_text(entry.get("title") or "")
     body = _body(entry)
     # A feed may hold less than the page does, so the two are separate documents.
@@ -48,17 +52,19 @@ def _item(entry: Any, feed: Origin, channel: Any, taken: set[str]) -> Snapshot:
         document += f":{entry.get('id') or title}"
     elif "#" in link:
         document += f":{link.partition('#')[2]}"
+    document = present_name(document)  # an item's id is often its address
     if document in taken:
         document += f":{hashlib.sha256((title or body).encode()).hexdigest()[:12]}"
     taken.add(document)
     published, updated = _moment(entry, "published_parsed"), _moment(entry, "updated_parsed")
     authors = entry.get("authors") or channel.get("authors") or []
-    url = link and clean_url(link) + "".join(link.partition("#")[1:])
+    url = link and clean_link(link)
     origin = Origin(
         document=document,
         source=site_of(link) if link else feed.source,
         kind="feed",
         url=url or feed.url,
+        partial_url=feed.partial_url,
         published_at=updated or published,
         shareable=feed.kind == "web" and feed.shareable,
         work=Work(

@@ -13,7 +13,7 @@ from kernelindex.model.origin import Author, Origin, Work
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.sources import arxiv
 from kernelindex.sources.http import StatusError
-from kernelindex.sources.pages import clean_url, page_facts, plain_text
+from kernelindex.sources.pages import clean_url, has_secret, page_facts, plain_text
 from kernelindex.sources.targets.items import Absences, Found, Item, Lookup
 from kernelindex.sources.targets.web import PAGE_TYPES, is_page, web_snapshot
 
@@ -100,7 +100,8 @@ def _from_publisher(url: str, origin: Origin, lookup: Lookup) -> Snapshot:
         except FetchError as error:
             lookup.note(str(error))
     if reply.data.startswith(b"%PDF"):
-        return Snapshot(origin.model_copy(update={"url": clean_url(reply.url)}), reply.data)
+        link = url if has_secret(reply.url) else clean_url(reply.url)
+        return Snapshot(origin.model_copy(update={"url": link}), reply.data)
     page = web_snapshot(lookup.fetcher, url, reply)
     lookup.note(f"{url}: no open PDF, so its page is read, which may hold only the abstract.")
     return replace(page, origin=_part(origin, "page").model_copy(update={"url": page.origin.url}))

@@ -42,10 +42,17 @@ def is_page(reply: Reply) -> bool:
 def web_snapshot(fetcher: Fetcher, asked: str, reply: Reply) -> Snapshot:
     """What `asked` led to. A notice sent with status 200 is an error, not a new version."""
     # A signed download link is different every time; the address that led to it is not.
-    url = clean_url(asked if has_secret(reply.url) else reply.url)
+    address = asked if has_secret(reply.url) else reply.url
+    url = clean_url(address)
     name = posixpath.basename(unquote(urlsplit(url).path))
     is_public = not (has_secret(asked) or fetcher.is_private(reply.url))
-    origin = Origin(document=page_document(url), source=site_of(url), kind="web", url=url)
+    origin = Origin(
+        document=page_document(address),
+        source=site_of(url),
+        kind="web",
+        url=url,
+        partial_url=has_secret(address),
+    )
     if not is_page(reply):
         # Figures from a paper or a feed may be quoted; a data file's licence is unknown.
         shareable = is_public and (reply.data.startswith(b"%PDF") or is_feed(reply.data))

@@ -13,6 +13,7 @@ from kernelindex.readers.documents.formats.building import text_at
 from kernelindex.readers.documents.formats.elements import BlockBuilder
 from kernelindex.readers.documents.formats.html import decode_declared
 from kernelindex.readers.documents.model import Block, Boundary, Document, Heading, Place
+from kernelindex.sources.pages import clean_link
 
 # The full text where there is one, since a summary repeats its figures.
 _BODIES = ("encoded", "content", "description", "summary")
@@ -76,7 +77,7 @@ def _address(item: etree._Element) -> str | None:
     for element in (*item.iterchildren("{*}link"), *item.iterchildren("{*}guid", "{*}id")):
         address = (element.get("href") or element.text or "").strip()
         if element.get("rel", "alternate") == "alternate" and is_web_link(address):
-            return address
+            return clean_link(address)
     return None
 
 
