@@ -20,6 +20,7 @@ from kernelindex.readers.documents.prose.code import worded_lines
 from kernelindex.readers.documents.prose.reader import read_prose
 from kernelindex.readers.documents.prose.retractions import spread_retractions
 from kernelindex.readers.documents.scope import Scope
+from kernelindex.readers.documents.separators import without_ambiguous
 from kernelindex.readers.documents.tables import read_table, tables_in_code
 from kernelindex.readers.keys import Context
 from kernelindex.readers.tools import embedded
@@ -40,6 +41,7 @@ def extract(document: Document, snapshot: Snapshot, note: Note) -> Iterator[Figu
                 is_title = number == 1 and heading.level == 1
                 context = context.under(heading.level, heading.text.content, is_title=is_title)
             figures += _read_section(section, context, snapshot)
+        figures = without_ambiguous(figures)
         spread_retractions(figures)
         yield from figures
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from kernelindex.model.gpus import find_gpus, parse_gpu
 from kernelindex.model.terms import Bound, Metric
 from kernelindex.model.units import parse_unit
+from kernelindex.readers.documents.separators import with_english_separators
 
 # Every repeat below is bounded, so that each number costs the same however long its line is.
 _DIGITS = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}(?![0-9])|[0-9]{1,18})(?:\.[0-9]{1,18})?"
@@ -114,6 +115,8 @@ def find_quantities(text: str, *, bare: bool = False) -> list[Quantity]:
 
     Numbers inside names and products ("H100", "8xH100", "4096x4096") are not quantities.
     """
+    written = text
+    text = with_english_separators(written, lambda at: bool(_read_unit(written, at).unit))
     found = []
     position = 0
     while match := _FIRST_NUMBER.search(text, position):

@@ -9,6 +9,7 @@ from typing import Literal
 from kernelindex.readers.documents.model import Text
 from kernelindex.readers.documents.quantities import Quantity, find_quantities
 from kernelindex.readers.documents.sentences import without_asides
+from kernelindex.readers.documents.separators import with_english_separators
 from kernelindex.readers.documents.words import Words
 
 # "named" is a label with a figure attached, as in "fwd: 1.2 ms" or "SDPA (17.2 s)".
@@ -30,7 +31,6 @@ _PREFIXED = re.compile(r"(?:[~≈]?[0-9]{1,9}(?:\.[0-9]{1,6})? ?[kKMGTB](?: ?/ ?
 _RATIO_FIRST = re.compile(r"(?<![\w.])[x×] ?(\d{1,6}(?:\.\d{1,6})?)(?![\w.×])")
 _SCIENTIFIC = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,9})?) ?[x×·*] ?10\^([-−+]?[0-9]{1,2})")
 _GROUPED = re.compile(r"\d{1,3}(?:[ '’_]\d{3})+(?:\.\d+)?")
-_DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d{1,6}),(\d{1,2}|\d{4,6})(?![\d,.])")
 _NOT_A_FIGURE = re.compile(
     r"[$€£¥]|^\[|\d, \d|\d:\d\d|\d\.\d+\.\d|\d{4}[-/]\d\d?[-/]\d|\d ?[x×*] ?\d+(?![\d.])"
 )
@@ -93,7 +93,7 @@ def read_cell(text: Text) -> Cell:
     if special := _special_form(content.rstrip(" *†‡")):
         return Cell(text, "figures", (special,))
     # Both rewrites keep every offset.
-    content = _DECIMAL_COMMA.sub(r"\1.\2", content) if content.count(",") == 1 else content
+    content = with_english_separators(content)
     content = _RATIO_FIRST.sub(lambda ratio: _ratio_last(ratio, content), content)
     entries = _entries(content)
     if not entries or not all(map(_stands_alone, entries)):
