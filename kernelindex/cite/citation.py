@@ -10,11 +10,13 @@ from urllib.parse import quote
 
 from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.origin import Author, Work, is_web_link
-from kernelindex.model.wording import place_text, statement
+from kernelindex.model.wording import place_text, statement, unofficial_text
+from kernelindex.sources.pages import clean_link, present_work
 
 _PAPERS = ("article", "article-journal", "paper-conference")
 _TYPE_BY_KIND = {"repository": "software", "paper": "article", "local": "dataset"}
 _DATE = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?(?![\d-])")
+_QUERY = re.compile(r"\?.*?(?=!/|$)")
 # Control characters, direction overrides and unpaired surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # MLPerf's rules ask for these beside every result.
@@ -61,13 +63,17 @@ class Citation:
     @classmethod
     def of(cls, claim: Claim, work: Work | None) -> Self:
         where = claim.provenance
-        work = work or Work(title="")
+        work = present_work(work) if work else Work(title="")
+        claim = _without_folder(claim, work)
         title = one_line(work.title)
         kind = work.type if title else _TYPE_BY_KIND.get(where.source_kind, "webpage")
         # A paper has one date. Software and pages are dated by the version that is cited.
-        dates = (work.issued, where.published_at)
+        dates = (work.issued, where.published_at or where.committed_at)
         issued = next(filter(None, map(_date, dates if kind in _PAPERS else dates[::-1])), ())
         url = next(filter(is_web_link, (where.url, work.url)), None)
+        # A leaderboard's address comes from its entry in ingest/, not from the user.
+        if url and where.source_kind != "leaderboard":
+            url = clean_link(url)
         return cls(
             claim=claim,
             type=kind,
@@ -115,7 +121,8 @@ class Citation:
         """What a table must say beside the figure, in a word each."""
         claim = self.claim
         labels = (
-            claim.status != "current" and claim.status,
+            unofficial_text(claim),
+            _status(claim),
             claim.provenance.method == "derived" and "derived",
             claim.provenance.method == "manual" and "entered by hand",
             bool(claim.corrections) and "edited",
@@ -148,20 +155,47 @@ def _authors(work: Work, where: Provenance) -> tuple[Author, ...]:
             authors.append(Author(family=family, given=given))
         elif name := one_line(author.literal or "") or family or given:
             authors.append(Author(literal=name))
-    if not authors and where.source not in ("local", "manual") and one_line(where.source):
+    is_local = where.source in ("local", "manual", _folder(where)) or _has_no_remote(where)
+    if not authors and not is_local and one_line(where.source):
         authors.append(Author(literal=one_line(where.source)))
     return tuple(authors)
 
 
+def _has_no_remote(where: Provenance) -> bool:
+    return where.document.startswith(("file:", "git:"))
+
+
+def _last_part(path: str) -> str:
+    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
+
+
+def _folder(where: Provenance) -> str | None:
+    """The name of the folder that a repository was read from, if it has no other address."""
+    if where.repository is None or is_web_link(where.repository):
+        return None
+    return _last_part(where.repository).removesuffix(".git")
+
+
+def _without_folder(claim: Claim, work: Work) -> Claim:
+    """Where a document names no subject, readers take its repository's name."""
+    folder, quote = _folder(claim.provenance), claim.provenance.quote or ""
+    if folder and claim.subject == folder != work.title and folder not in quote:
+        return claim.model_copy(update={"subject": None})
+    return claim
+
+
 def _file_name(where: Provenance) -> str | None:
-    """The path in its repository. The folders of a loose file are private to its owner."""
-    if where.document.startswith("file:"):
-        return re.split(r"[/\\]", where.document.removeprefix("file:"))[-1]
+    """The path in its repository. Folders that exist only on this machine are private."""
+    if where.path and (_has_no_remote(where) or _folder(where)):
+        return _last_part(where.path)
+    if where.path and where.source_kind == "web":
+        return _QUERY.sub("", where.path)  # an archive may be named after its address
     return where.path
 
 
 def _document_name(where: Provenance) -> str:
-    return _file_name(where) or where.document
+    name = _QUERY.sub("", where.document)
+    return _file_name(where) or ("Local file" if _has_no_remote(where) else name)
 
 
 def _credit(work: Work, where: Provenance) -> str | None:
@@ -171,8 +205,17 @@ def _credit(work: Work, where: Provenance) -> str | None:
     return ". ".join(one_line(text).removesuffix(".") for text in sentences if text) or None
 
 
+def _status(claim: Claim) -> str | None:
+    """What the source has done to a figure. It has done nothing to one that it never gave."""
+    return None if claim.status == "current" or unofficial_text(claim) else claim.status
+
+
 def _standing(claim: Claim) -> Iterator[str]:
-    if remark := _STATUS_REMARKS.get(claim.status):
+    if unofficial := unofficial_text(claim):
+        yield f"{unofficial.capitalize()}, so not the source's own word"
+        if claim.status == "retracted":
+            yield "Marked as withdrawn there"
+    if remark := _STATUS_REMARKS.get(_status(claim) or ""):
         successor = claim.linked("corrected_by")
         yield f"{remark} (see claim {successor})" if successor else remark
 

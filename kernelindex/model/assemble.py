@@ -82,6 +82,7 @@ def assemble_claim(
             branch=origin.branch,
             sha256=sha256,
             published_at=origin.published_at,
+            committed_at=origin.committed_at,
             retrieved_at=origin.retrieved_at,
             line=figure.line,
             page=figure.page,

@@ -39,6 +39,7 @@ class Provenance(Record):
     branch: str | None = Field(default=None, description="Set if it is not the default branch")
     sha256: str
     published_at: str | None = None
+    committed_at: str | None = None
     retrieved_at: str
     line: int | None = None
     page: int | None = None

@@ -56,6 +56,13 @@ def place_text(claim: Claim) -> str | None:
     return ", ".join(part for part in parts if part) or None
 
 
+def unofficial_text(claim: Claim) -> str | None:
+    """Why the version that states a claim is not its source's word. It names no branch."""
+    if claim.provenance.uncommitted:
+        return "uncommitted edit"
+    return "not on the default branch" if claim.provenance.branch else None
+
+
 def measure_text(claim: Claim) -> str:
     if claim.metric == "rank":
         return ""

@@ -70,6 +70,7 @@ class Renderer:
             place=claim_wording.place_text,
             shape=claim_wording.shape_text,
             statement=claim_wording.statement,
+            unofficial=claim_wording.unofficial_text,
             number=format_number,
             value=format_value,
             amount=wording.amount,

@@ -62,6 +62,37 @@ def test_uncommitted_text_is_not_passed_off_as_the_commits():
     assert f"uncommitted changes to commit {COMMIT}, SHA-256" in note
 
 
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("document", ["git:" + "b" * 40, "file:/home/me/moonshot"])
+def test_a_repository_with_no_remote_does_not_show_its_folder(format, document):
+    origin = {
+        **{"document": f"{document}/moonshot-runs/run.csv", "url": None},
+        **{"source": "moonshot", "repository": "/home/me/moonshot"},
+    }
+    text = cited(format, claim_of(path="moonshot-runs/run.csv", origin=origin, subject="moonshot"))
+    assert "moonshot" not in text
+    assert "run.csv" in text or format == "latex-table"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("status", ["current", "removed", "superseded", "retracted"])
+@pytest.mark.parametrize(
+    ("origin", "words"),
+    [({"uncommitted": True}, "uncommitted"), ({"branch": "moonshot"}, "not on the default branch")],
+)
+def test_the_source_is_not_blamed_for_what_it_never_said(format, status, origin, words):
+    text = cited(format, claim_of(origin=origin).model_copy(update={"status": status})).lower()
+    assert words in text
+    assert not [word for word in ("removed", "superseded", "retracted", "moonshot") if word in text]
+
+
+def test_a_commit_with_no_date_of_its_own_is_dated_by_the_commit():
+    committed = {"committed_at": "2026-02-03T10:00:00Z"}
+    assert Citation.of(claim_of(origin=committed), None).issued == (2026, 2, 3)
+    dated = claim_of(origin={**committed, "published_at": "2023-05-06T00:00:00Z"})
+    assert Citation.of(dated, None).issued == (2023, 5, 6)
+
+
 def test_only_web_addresses_are_links():
     assert Citation.of(claim_of(origin={"url": "javascript:alert(1)"}), None).url is None
 
