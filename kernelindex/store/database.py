@@ -4,25 +4,33 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from kernelindex.model.errors import StoreError
 from kernelindex.model.notes import Note
+from kernelindex.store.fallback import Access, file_uri, migrated_copy, stamp_of, ways_to_read
 from kernelindex.store.migrations import migrate, schema_version
 
 APPLICATION_ID = 0x4B494458  # "KIDX"
 _OLDEST_SQLITE = (3, 37)
 _LOCK_POLL_SECONDS = 0.2
 _BUSY_CODES = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+_DISK_CODES = (
+    *(sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
+    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY),
+)
 
 
-def _is_busy(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _BUSY_CODES
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 class Database:
-    """One index file, with a connection for each thread that uses it."""
+    """One index file, with a connection for each thread that uses it.
+
+    An index that cannot be written still opens, for reading.
+    """
 
     def __init__(self, path: Path, *, read_only: bool = False, on_wait: Note | None = None) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -34,9 +42,12 @@ class Database:
         self._on_wait = on_wait
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
+        self._access = Access(file_uri(path, "mode=rwc"))
+        self._unwritable: str | None = None  # why, if so
+        self._reopening = threading.Lock()
         try:
             with self._explained():
-                self._prepare()
+                self._open()
         except BaseException:
             self.close()
             raise
@@ -44,23 +55,27 @@ class Database:
     @property
     def connection(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is not None and not connection.in_transaction and self._is_stale():
+            self._connections.remove(connection)  # it closes when its last cursor is done
+            connection = None
         if connection is None:
-            mode = "ro" if self.read_only else "rwc"
-            connection = sqlite3.connect(
-                f"{self.path.resolve().as_uri()}?mode={mode}",
-                uri=True,
-                isolation_level=None,
-                check_same_thread=False,
-                timeout=10,
-            )
+            self._local.access = self._current_access()
+            connection = self._local.connection = self._connect(self._local.access)
             self._connections.append(connection)
-            self._local.connection = connection
+        return connection
+
+    def connect(self) -> sqlite3.Connection:
+        """A connection that cannot write, for the caller to close soon."""
+        connection = self._connect(self._current_access())
+        connection.execute("PRAGMA query_only = ON")
         return connection
 
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
         self._local = threading.local()
+        if self._access.holder:
+            self._access = Access(self._access.uri, stamp=())  # lets the temporary copy go
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -73,6 +88,8 @@ class Database:
             connection.execute("BEGIN")
             try:
                 yield connection
+                if connection in self._connections and self._is_torn():
+                    raise StoreError(f"{self.path} changed while it was read. Try again.")
             finally:
                 if connection in self._connections:
                     connection.rollback()
@@ -82,6 +99,8 @@ class Database:
         """One transaction, begun when other writers have finished. Inner ones join the outer."""
         if self.read_only:
             raise StoreError(f"{self.path} is open for reading only.")
+        if self._unwritable:
+            raise StoreError(self._unwritable)
         connection = self.connection
         if getattr(self._local, "writing", False):
             yield connection
@@ -112,7 +131,7 @@ class Database:
                     self.connection.execute(statement)
                     return
                 except sqlite3.OperationalError as error:
-                    if not _is_busy(error):
+                    if _code(error) not in _BUSY_CODES:
                         raise
                 polls += 1
                 if polls == 3 and self._on_wait:
@@ -121,26 +140,83 @@ class Database:
         finally:
             self.connection.execute("PRAGMA busy_timeout = 10000")
 
+    def _open(self) -> None:
+        exists = self.path.exists()
+        if self.read_only and not exists:
+            raise StoreError(f"{self.path}: there is no index here. Check --db.")
+        # Root could write even to a published copy.
+        if exists and not self.path.stat().st_mode & 0o222:
+            self._unwritable = f"{self.path} is read-only. {_NO_ACCESS}"
+        elif not self.read_only:
+            try:
+                self._prepare()
+                return
+            except (sqlite3.Error, StoreError) as error:
+                cause = error.__cause__ or error
+                if not (exists and _code(cause) in _DISK_CODES):
+                    raise
+                self._unwritable = f"{self.path}: {cause}. {_REMEDIES[_code(cause)]}"
+                self.close()
+        self._access = self._readable()
+
     def _prepare(self) -> None:
         if not self.path.exists():
-            if self.read_only:
-                raise StoreError(f"{self.path}: there is no index here. Check --db.")
             self.path.parent.mkdir(parents=True, exist_ok=True)
-        if self._checked_version() == schema_version():
+        version = self._checked_version(self.connection)
+        if version == schema_version():
             return
-        if self.read_only:
-            raise StoreError(
-                f"{self.path} needs upgrading. Run `kernelindex search` on it with write access."
-            )
-        self._execute_when_free("PRAGMA journal_mode = WAL")
+        if version == 0:
+            self._execute_when_free("PRAGMA journal_mode = WAL")
         with self.writing() as connection:
-            if self._checked_version() < schema_version():
+            if self._checked_version(connection) < schema_version():
                 migrate(connection)
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
-    def _checked_version(self) -> int:
+    def _readable(self) -> Access:
+        """The first way of reading the index that works, in the present format."""
+        problem = ""
+        try:
+            for access in ways_to_read(self.path):
+                try:
+                    with closing(access.connect()) as connection:
+                        version = self._checked_version(connection)
+                except sqlite3.Error as error:
+                    if _code(error) not in _DISK_CODES:
+                        raise
+                    problem = problem or str(error)
+                    continue
+                if version == 0:
+                    raise StoreError(self._unwritable or f"{self.path} is empty. Check --db.")
+                return access if version == schema_version() else migrated_copy(self.path, access)
+        except OSError as error:
+            problem = f"no temporary copy can be made ({error.strerror})"
+        raise StoreError(f"{self.path}: {problem}. Copy it to a folder where you may write.")
+
+    def _connect(self, access: Access) -> sqlite3.Connection:
+        connection = access.connect()
+        if self._unwritable:
+            connection.execute("PRAGMA temp_store = MEMORY")  # the disk may be full
+        return connection
+
+    def _has_changed(self, access: Access) -> bool:
+        return access.stamp is not None and access.stamp != stamp_of(self.path)
+
+    def _is_stale(self) -> bool:
+        return self._has_changed(self._local.access)
+
+    def _is_torn(self) -> bool:
+        """A file that is read without locks may have been half old and half new."""
+        return self._local.access.holder is None and self._is_stale()
+
+    def _current_access(self) -> Access:
+        with self._reopening, self._explained():
+            if self._has_changed(self._access):
+                self._access = self._readable()
+            return self._access
+
+    def _checked_version(self, connection: sqlite3.Connection) -> int:
         """The file's schema version, 0 if it is empty. A foreign or newer file is refused."""
-        application, version, objects = self.connection.execute(
+        application, version, objects = connection.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
@@ -166,7 +242,7 @@ class Database:
         try:
             yield
         except sqlite3.Error as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            code = _code(error)
             if code == sqlite3.SQLITE_NOTADB:
                 raise self._not_an_index() from error
             remedy = _REMEDIES.get(code)

@@ -43,7 +43,7 @@ class Site:
 
     def __init__(self, datasette: Any, path: Path) -> None:
         self.index = PublicIndex(path)
-        self.views = PublicViews(datasette, path, self.index.store.connection)
+        self.views = PublicViews(datasette, self.index.store)
         self._datasette = datasette
         self._replace_database()
         self._renderer = Renderer(tables_url=datasette.urls.database(self.views.name))

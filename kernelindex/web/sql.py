@@ -1,12 +1,15 @@
 """Datasette's table, SQL and JSON pages, held to the readable views and to small queries."""
 
+import asyncio
 import re
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from datasette.database import Database
+
+from kernelindex.store import Store
 
 VIEWS = ("claims", "versions", "former_ids")
 
@@ -58,15 +61,23 @@ class _MeteredRows:
 class PublicViews(Database):  # type: ignore[misc]
     """The index with no tables in it: they hold the sources' bytes and the hidden claims."""
 
-    def __init__(self, datasette: Any, path: Path, connection: sqlite3.Connection) -> None:
-        super().__init__(datasette, str(path))
-        self._uri = f"{path.resolve().as_uri()}?mode=ro"
-        self._empty_tables = "".join(_empty_table(connection, view) for view in VIEWS)
+    def __init__(self, datasette: Any, store: Store) -> None:
+        super().__init__(datasette, str(store.path))
+        self._store = store
+        self._empty_tables = "".join(_empty_table(store.connection, view) for view in VIEWS)
 
     def connect(self, write: bool = False) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._uri, uri=True, check_same_thread=False)
-        self._all_file_connections.append(connection)
-        return connection
+        return self._store.connect()
+
+    async def execute_fn(self, fn: Callable[[sqlite3.Connection], Any]) -> Any:
+        """With a new connection each time, since the store may have moved to a newer copy."""
+
+        def run() -> Any:
+            with closing(self.connect()) as connection:
+                self.ds._prepare_connection(connection, self.name)
+                return fn(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self.ds.executor, run)
 
     def restrict(self, connection: sqlite3.Connection) -> None:
         _set_limits(connection)

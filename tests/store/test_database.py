@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 import threading
 from contextlib import closing
@@ -14,20 +13,6 @@ from tests.support import ingest_version
 def sql(path, statement):
     with closing(sqlite3.connect(path)) as connection:
         return connection.execute(statement).fetchall()
-
-
-@pytest.fixture
-def add_migration(tmp_path, monkeypatch):
-    """Pretend to be a later release, with one more migration."""
-
-    def add(script):
-        folder = shutil.copytree(
-            migrations.bundled("schema"), tmp_path / "later", dirs_exist_ok=True
-        )
-        (folder / "9999_later.sql").write_text(script)
-        monkeypatch.setattr(migrations, "bundled", lambda name: folder)
-
-    return add
 
 
 @pytest.mark.parametrize("content", [b"a", b"name,time\n" * 200, None])
@@ -58,8 +43,10 @@ def test_an_older_index_is_migrated_with_its_claims(index, add_migration):
     ingest_version(index.store, {"a": 1})
     before = list(index.search())
     add_migration("ALTER TABLE series ADD COLUMN extra TEXT;\n")
-    with pytest.raises(StoreError, match="needs upgrading"):
-        Index(index.store.path, read_only=True)
+    with Index(index.store.path, read_only=True) as reader:
+        assert list(reader.search()) == before
+        assert reader.store.connection.execute("SELECT extra FROM series").fetchall() == [(None,)]
+    assert sql(index.store.path, "PRAGMA user_version") == [(migrations.schema_version() - 1,)]
     with Index(index.store.path) as upgraded:
         assert list(upgraded.search()) == before
     assert sql(index.store.path, "SELECT extra FROM series") == [(None,)]
