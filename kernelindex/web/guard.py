@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Awaitable, Callable
+import ipaddress
+import re
+from collections.abc import Awaitable, Callable, Iterable
 from http.cookies import CookieError, SimpleCookie
 from typing import Any
 
@@ -23,16 +25,21 @@ _HEADERS = [
 
 
 class Guard:
-    """ASGI middleware."""
+    """ASGI middleware. `allowed_hosts` are the names it answers to on loopback, or "*" for all."""
 
-    def __init__(self, app: Callable[[Message, Receive, Send], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        app: Callable[[Message, Receive, Send], Awaitable[None]],
+        allowed_hosts: Iterable[str] = (),
+    ) -> None:
         self._app = app
+        self._hosts = {"localhost", *map(_host_name, allowed_hosts)}
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         send = _with_safety_headers(send)
-        if refusal := _refusal(scope):
+        if refusal := self._host_refusal(scope) or _refusal(scope):
             await refusal.asgi_send(send)
             return None
         # Our own CSV is written safely, and is not sent a row at a time.
@@ -40,6 +47,30 @@ class Guard:
             send = _keeping_formulas_as_text(send)
         headers = [header for header in scope["headers"] if not _is_broken_cookie(*header)]
         return await self._app({**scope, "headers": headers}, receive, send)
+
+    def _host_refusal(self, scope: Message) -> Any:
+        """A web page can point its own name at 127.0.0.1, and would then be able to read us."""
+        address, _ = scope.get("server") or ("", None)
+        if "*" in self._hosts or not _is_loopback(address):
+            return None
+        host = _host_name(dict(scope["headers"]).get(b"host", b"localhost").decode("latin-1"))
+        if host in self._hosts or host.endswith(".localhost") or _is_loopback(host):
+            return None
+        return Response.text(
+            "This site does not answer to that name. Use localhost, or serve with --allow-host.",
+            400,
+        )
+
+
+def _host_name(host: str) -> str:
+    return re.sub(r":\d*$", "", host).strip("[]").rstrip(".").lower()
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
 
 
 def _refusal(scope: Message) -> Any:

@@ -7,7 +7,8 @@ Datasette loads this module wherever KernelIndex is installed, so it imports the
 
 import sqlite3
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,11 +22,12 @@ _INDEX_MARK = int.from_bytes(b"KIDX")
 
 
 def _is_index(path: Path) -> bool:
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as file:
+    # On a read-only disk, a database in WAL mode opens only as immutable.
+    for options in ("mode=ro", "immutable=1"):
+        uri = f"{path.resolve().as_uri()}?{options}"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True)) as file:
             return bool(file.execute("PRAGMA application_id").fetchone() == (_INDEX_MARK,))
-    except sqlite3.Error:
-        return False
+    return False
 
 
 def site_of(datasette: Any) -> "Site | None":
@@ -48,11 +50,13 @@ def register_routes(datasette: Any) -> list[tuple[str, Any]]:
 
 @hookimpl
 def asgi_wrapper(datasette: Any) -> Any:
-    if site_of(datasette) is None:
+    site = site_of(datasette)
+    if site is None:
         return lambda app: app
     from kernelindex.web.guard import Guard
 
-    return Guard
+    hosts = (datasette.plugin_config("kernelindex") or {}).get("allowed_hosts", [])
+    return partial(Guard, allowed_hosts=["*"] if site.index.store.meta("published") else hosts)
 
 
 @hookimpl

@@ -1,7 +1,9 @@
 """Run the site."""
 
 import errno
+import ipaddress
 import socket
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
@@ -25,11 +27,13 @@ _SETTINGS = {
 _SHUTDOWN_SECONDS = 2
 
 
-def create_datasette(path: Path) -> Any:
+def create_datasette(path: Path, allowed_hosts: Iterable[str] = ()) -> Any:
     """A Datasette that serves this index; its `app()` is the ASGI application."""
     if not pm.is_registered(plugin):  # as in a checkout that is not installed
         pm.register(plugin)
-    return Datasette([str(path)], settings=_SETTINGS, metadata={"title": "KernelIndex"})
+    plugins = {"kernelindex": {"allowed_hosts": list(allowed_hosts)}}
+    metadata = {"title": "KernelIndex", "plugins": plugins}
+    return Datasette([str(path)], settings=_SETTINGS, metadata=metadata)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -69,9 +73,12 @@ def create_server(datasette: Any) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def serve(path: Path, listener: socket.socket, note: Note) -> None:
+def serve(
+    path: Path, listener: socket.socket, note: Note, allowed_hosts: Iterable[str] = ()
+) -> None:
     """Serve until interrupted."""
-    datasette = create_datasette(path)
+    is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    datasette = create_datasette(path, allowed_hosts if is_local else ["*"])
     site = plugin.site_of(datasette)
     if site is None:
         raise InputError(f"{path} is not a KernelIndex index. Check --db.")

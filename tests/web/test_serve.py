@@ -3,7 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import httpx
 import pytest
@@ -35,20 +35,41 @@ print("loaded:", *sorted(name for name in sys.modules if name.startswith("kernel
 """
 
 
-def test_serve_makes_an_index_answers_and_stops_on_ctrl_c(tmp_path):
-    path = tmp_path / "new" / "index.db"
-    command = [sys.executable, "-m", "kernelindex", "serve", "--port", "0", "--db", path]
+@contextmanager
+def serving(path, *options):
+    """Gives a function that gets /search.json, under another host name if one is given."""
+    command = [sys.executable, "-m", "kernelindex", "serve", "--port", "0", "--db", path, *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=ROOT) as server:
         try:
             address = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
-            with Index(path) as index:
-                ingest_version(index.store, {"a": 1})
-            found = httpx.get(f"{address}/search.json", timeout=60, trust_env=False).json()
+            with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+                yield lambda host=None: client.get("/search.json", headers=host and {"host": host})
             server.send_signal(signal.SIGINT)
             assert (server.wait(60), server.stderr.read()) == (0, "")
         finally:
             server.kill()
-    assert found["total"] == 1
+
+
+def test_serve_makes_an_index_answers_and_stops_on_ctrl_c(tmp_path):
+    path = tmp_path / "new" / "index.db"
+    with serving(path) as search:
+        with Index(path) as index:
+            ingest_version(index.store, {"a": 1})
+        assert search().json()["total"] == 1
+
+
+def test_on_loopback_a_working_index_answers_only_to_its_own_names(index):
+    own = ["localhost:8001", "LOCALHOST", "127.0.0.1", "[::1]:80", "a.localhost", "Lab.example:443"]
+    others = ["other.example", "localhost.other.example", "127.0.0.1.other.example:8001"]
+    with serving(index.store.path, "--allow-host", "lab.example") as search:
+        assert {search(host).status_code for host in own} == {200}
+        assert {search(host).status_code for host in others} == {400}
+
+
+def test_a_published_copy_answers_to_the_name_that_a_proxy_gives(index, tmp_path):
+    run("publish", tmp_path / "site", "--db", index.store.path)
+    with serving(tmp_path / "site" / "kernelindex.db") as search:
+        assert search("claims.example").status_code == 200
 
 
 def test_a_busy_port_gets_one_clear_message(tmp_path):

@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import click
@@ -20,8 +21,14 @@ from kernelindex.cli.output import warn
     show_default=True,
     help="The address to listen on. 0.0.0.0 shows the index to everyone who can reach it.",
 )
+@click.option(
+    "--allow-host",
+    metavar="NAME",
+    multiple=True,
+    help="Answer to this host name too, as a proxy on this machine needs. Repeatable.",
+)
 @db_option
-def command(port: int, host: str, db: Path | None) -> None:
+def command(port: int, host: str, allow_host: tuple[str, ...], db: Path | None) -> None:
     """Serve the search site, read-only."""
     from kernelindex.api import Index
     from kernelindex.web.server import listen, serve
@@ -30,4 +37,6 @@ def command(port: int, host: str, db: Path | None) -> None:
         # The site cannot write, so a new index is made, or an old one upgraded, before it starts.
         with Index(db, note=warn) as index:
             path = index.store.path
-        serve(path, listener, warn)
+        # Stopping as on Ctrl-C removes a temporary copy of the index.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        serve(path, listener, warn, (host, *allow_host))
