@@ -1,9 +1,12 @@
 """The entry point. Subcommands load on demand, so that each pays only for its own imports."""
 
+import errno
 import gc
+import io
 import os
 import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +17,7 @@ from kernelindex.cli.output import warn
 from kernelindex.model.errors import KernelIndexError
 
 BAD_INPUT = 2
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _LazyGroup(click.Group):
@@ -42,15 +46,42 @@ def cli() -> None:
 
 
 def main() -> None:
+    # In an ASCII locale Python cannot decode other arguments and file names, except in UTF-8 mode.
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports and readers make many objects and few cycles, so collect less often.
     gc.set_threshold(100_000, 20, 20)
     # Neither a pool of BLAS threads nor a scan for pydantic plugins is worth its start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Files and pipes get UTF-8 in any locale. A terminal gets what it can show.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        cli(prog_name="kernelindex")
-    except BrokenPipeError:
-        # A pager or `head` has gone; silence the flush at exit too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _run()
+    except BrokenPipeError:  # a pager or `head` has gone
+        _discard_output()
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        _discard_output()
+        with suppress(OSError):
+            target = error.filename or "the output"
+            warn(f"Error: Cannot write {target}: {error.strerror}. Free some space and try again.")
+        sys.exit(BAD_INPUT)
     finally:
         gc.freeze()  # spares the interpreter a last collection as it exits
+
+
+def _run() -> None:
+    try:
+        cli(prog_name="kernelindex")
+    finally:
+        if sys.stdout:
+            sys.stdout.flush()  # at exit, it would be too late to report a failure
+
+
+def _discard_output() -> None:
+    """Keep the flush at exit from failing too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
