@@ -1,29 +1,46 @@
 """Write a file whole or not at all."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from kernelindex.model.errors import InputError
 
 
+def copy_permissions(old: Path, new: Path) -> None:
+    """Let nobody read the new file who could not read the old one."""
+    status = old.stat()
+    shutil.copystat(old, new)  # with its access control list
+    os.utime(new)
+    with suppress(OSError):
+        os.chown(new, -1, status.st_gid)
+        os.chown(new, status.st_uid, -1)
+    if new.stat().st_gid != status.st_gid:
+        new.chmod(status.st_mode & ~0o070)
+
+
 @contextmanager
 def replacing(path: Path, *, index: Path) -> Iterator[BinaryIO]:
     """A write that fails part way leaves the old file, not a short one. `index` is refused."""
-    if path.exists() and path.samefile(index):
-        raise InputError(f"{path} is the index itself. Choose another path.")
-    is_stream = path.exists() and not path.is_file()
-    target = path.resolve()
-    draft = path if is_stream else target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        with draft.open("wb") as file:
-            yield file
-        if not is_stream:
+        if path.exists() and path.samefile(index):
+            raise InputError(f"{path} is the index itself. Choose another path.")
+        if path.exists() and not path.is_file():
+            with path.open("wb") as stream:
+                yield stream
+            return
+        target = path.resolve()
+        # Only its owner can enter this folder, so the draft is private until it is in place.
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as scratch:
+            draft = Path(scratch, target.name)
+            with draft.open("wb") as file:
+                yield file
+            if target.exists():
+                copy_permissions(target, draft)
             draft.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
-    finally:
-        if not is_stream and draft.exists():
-            draft.unlink()

@@ -6,6 +6,7 @@ from kernelindex.cli.options import db_option
 from kernelindex.cli.output import say, warn
 from kernelindex.jobs.indexing import finish_indexing, open_store
 from kernelindex.jobs.share import holds_only_starter_claims, import_export
+from kernelindex.model.wording import counted
 from kernelindex.rerun.bundle import import_result, is_bundle_result
 from kernelindex.rerun.report import report_text
 from kernelindex.store.transfer.lines import counts_text
@@ -26,6 +27,13 @@ def command(file: Path, name: str | None, db: Path | None) -> None:
         added = import_export(store, file, keep_times=holds_only_starter_claims(store))
         finish_indexing(store)
     warn(f"Added {counts_text(added)}.")
+    if added["hide"]:
+        warn(f"It hides {counted(added['hide'], 'claim')}. Search for hidden:yes to list them.")
+    if added["ignored_hide"]:
+        warn(
+            f"It would hide or unhide {counted(added['ignored_hide'], 'claim')} that you already "
+            "had. That was not done; use `kernelindex hide` if you agree."
+        )
     if added["outdated"]:
         warn(
             f"Newer versions in it superseded or removed {added['outdated']:,} of the claims here."

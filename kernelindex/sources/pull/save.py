@@ -80,6 +80,9 @@ class Saver:
         partial = path.with_name(f"{path.name}.part")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            if path.exists():
+                partial.touch()
+                partial.chmod(path.stat().st_mode | 0o200)
             partial.write_bytes(data)
             partial.replace(path)
         except OSError as error:

@@ -48,7 +48,8 @@ def load(
     document: _DocumentLoad | None = None
     loaded: set[str] = set()
     claims = 0
-    with store.writing():
+    with store.writing() as connection:
+        (last_own,) = connection.execute("SELECT ifnull(max(row), 0) FROM claim_rows").fetchone()
         for line in stream:
             if document and line.type in ("document", "end"):
                 added += document.finish()
@@ -63,6 +64,13 @@ def load(
                 document = _DocumentLoad(store.connection, line, keep_times)
             elif line.type in ("correction", "rerun", "recipe"):
                 line = document.annotation(line) if document else line
+                if line.type == "correction" and line.correction.field == "hidden":
+                    is_new = not _has_correction(connection, line.uid)
+                    # What one's own claims show is one's own choice.
+                    if not keep_times and store.row_of(line.claim_id) <= last_own:
+                        added["ignored_hide"] += is_new
+                        continue
+                    added["hide"] += is_new and bool(line.correction.value)
                 added[line.type] += _annotate(store, line, runner, keep_times, as_own)
             elif document is None:
                 raise InputError(f"a {line.type} line comes before any document line")
@@ -98,6 +106,10 @@ def _as_named_here(
         for version in line.versions
     ]
     return line.model_copy(update={"versions": versions})
+
+
+def _has_correction(connection: sqlite3.Connection, uid: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM corrections WHERE uid = ?", (uid,)).fetchone())
 
 
 def _annotate(store: Store, line: Line, runner: str | None, is_move: bool, as_own: bool) -> bool:
