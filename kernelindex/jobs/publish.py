@@ -1,4 +1,7 @@
-"""Write a copy of an index that is fit for public hosting."""
+"""Write a copy of an index that is fit for public hosting.
+
+What was read from a public document may leave. Of all else, only the fields listed here do.
+"""
 
 import re
 import tempfile
@@ -8,27 +11,42 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kernelindex.jobs.files import copy_permissions
 from kernelindex.jobs.indexing import finish_indexing
+from kernelindex.jobs.public_rerun import public_rerun
 from kernelindex.model.claim import Correction
 from kernelindex.model.errors import InputError
-from kernelindex.model.ids import digest
+from kernelindex.model.ids import digest, id_scope
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Hints
 from kernelindex.search import Searcher
+from kernelindex.sources.pages import clean_link, has_secret, present_name, present_work
 from kernelindex.store import Store
 from kernelindex.store.transfer.dump import dump
-from kernelindex.store.transfer.lines import ClaimLine, DocumentLine, Line
+from kernelindex.store.transfer.lines import (
+    ClaimLine,
+    CorrectionLine,
+    DocumentLine,
+    Line,
+    RerunLine,
+    VersionLine,
+)
 from kernelindex.store.transfer.load import load
 
 FILE_NAME = "kernelindex.db"
 
-_LOCAL_PATH = re.compile(
-    r"""(?: file:// | ~(?=/) | (?<![\w/.])(?<!:(?=//))(?=/[^\s/]+/) | \b[A-Za-z]:(?=\\) )
-    [^\s"',;)]+ (?: [ ][^\s"',;)~/\\:]+[/\\][^\s"',;)]+ )*  # a folder's name may hold a space""",
-    re.VERBOSE,
-)
-# These tell one machine from another.
-_PRIVATE_KEYS = ("uuid", "hostname")
+_VERSION = {"uid", "sha256", "read_by", "sort_key", "added_at", "completed_at"}
+_ORIGIN = {
+    *("document", "source", "kind", "url", "path", "repository", "commit", "version", "sequence"),
+    *("published_at", "committed_at", "changed_at", "retrieved_at", "checkout", "license", "work"),
+}
+_CORRECTION = {"field", "value", "original", "made_at", "made_by"}
+# Context that options or a mapping may have supplied, if its value is a number or a plain name.
+_GIVEN_CONTEXT = {
+    *("pass", "model", "scenario", "per", "causal", "layout", "precision", "device", "timer"),
+    *("cache", "spread", "baseline_dtype", "inferred_from", "unofficial", "campaign_checkpoint"),
+}
+_PLAIN_NAME = re.compile(r"\w[\w .+-]{0,60}(?:/\w[\w.+-]{0,60})?")
 
 
 @dataclass(frozen=True)
@@ -36,11 +54,6 @@ class Published:
     path: Path
     claims: int
     withheld: dict[str, int]  # documents left out, by source
-
-
-def _is_public(origin: Origin) -> bool:
-    is_local = origin.uncommitted or origin.document.startswith("file:")
-    return origin.shareable and not is_local and (is_web_link(origin.url) or origin.url is None)
 
 
 def publish(store: Store, folder: Path) -> Published:
@@ -59,7 +72,9 @@ def publish(store: Store, folder: Path) -> Published:
                 copy.set_meta("published", 1)
                 # One file with no write-ahead log opens on a read-only disk.
                 copy.connection.executescript("PRAGMA journal_mode = DELETE; VACUUM")
-            copy.path.chmod(0o444)
+            if target.exists():
+                copy_permissions(target, copy.path)
+            copy.path.chmod(copy.path.stat().st_mode & 0o444 if target.exists() else 0o444)
             copy.path.replace(target)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}).") from error
@@ -74,14 +89,54 @@ def _check_replaceable(store: Store, target: Path) -> None:
             raise InputError(f"{target} is an index in use. Publish to another folder.")
 
 
+def _is_public(version: VersionLine) -> bool:
+    origin, feed = version.origin, version.hints.context.get("feed")
+    if not origin.shareable or origin.uncommitted or origin.document.startswith(("file:", "git:")):
+        return False
+    if not all(is_web_link(link) for link in (origin.url, origin.repository, feed) if link):
+        return False
+    # Release 0.1 took an address with a token for public, unless it knew the token by name.
+    asked = origin.url if origin.kind in ("web", "manual") else feed
+    return not (asked and has_secret(asked))
+
+
+def _public_version(version: VersionLine, branches: list[str | None]) -> VersionLine:
+    origin = version.origin
+    fields = {name: getattr(origin, name) for name in _ORIGIN}
+    if origin.kind in ("web", "feed", "paper", "manual"):
+        fields |= {
+            "document": present_name(origin.document),
+            "url": origin.url and clean_link(origin.url),
+            "work": origin.work and present_work(origin.work),
+        }
+    # A branch's name may be private, and so may a scope, which can be an earlier name.
+    branch = f"branch-{branches.index(version.branch) + 1}"
+    return VersionLine(
+        **version.model_dump(include=_VERSION),
+        origin=Origin(**fields, branch=origin.branch and branch),
+        branch=version.branch and branch,
+        scope=version.scope and id_scope(fields["document"]),
+        # A hash of the options is enough to tell two readings apart.
+        hints=Hints(context={"hash": digest(version.hints.model_dump_json(), 4)}),
+    )
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_plain, (*value, *value.values())))
+    return isinstance(value, int | float) or bool(_PLAIN_NAME.fullmatch(str(value)))
+
+
 class _PublicLines:
-    """Filters an export. A document keeps its public versions, and is judged by those alone."""
+    """Rewrites an export. A document keeps its public versions, and is judged by those alone."""
 
     def __init__(self, store: Store) -> None:
         self.withheld: Counter[str] = Counter()
         self._hidden = {claim.id for claim in Searcher(store).search("hidden:yes")}
         self._versions: dict[int, int] = {}
         self._is_cut = False
+        self._is_mapped = False
+        self._given_keys: set[str] = set()
         self._kept: set[str] = set()
         self._claims = 0
 
@@ -91,53 +146,53 @@ class _PublicLines:
     def _public(self, line: Line) -> Line | None:
         if line.type == "document":
             return self._document(line)
+        if line.type == "series" and self._versions:
+            return line.model_copy(update={"context": self._context(line.context)})
         if line.type == "claim":
             return self._claim(line)
         if line.type == "rerun" and line.rerun.claim_id in self._kept:
-            rerun = line.rerun.model_copy(update={"result": without_paths(line.rerun.result)})
-            return line.model_copy(update={"rerun": rerun})
+            return RerunLine(type="rerun", rerun=public_rerun(line.rerun))
         if line.type == "correction" and line.claim_id in self._kept:
-            correction = Correction(**without_paths(line.correction.model_dump()))
-            return line.model_copy(update={"correction": correction})
+            correction = Correction(**line.correction.model_dump(include=_CORRECTION))
+            return CorrectionLine(
+                type="correction", uid=line.uid, claim_id=line.claim_id, correction=correction
+            )
         if line.type == "end":
             return line.model_copy(update={"claims": self._claims})
-        return line if line.type == "header" or (line.type == "series" and self._versions) else None
+        return line if line.type == "header" else None
 
     def _document(self, line: DocumentLine) -> Line | None:
-        public = [n for n, version in enumerate(line.versions) if _is_public(version.origin)]
+        public = {n: version for n, version in enumerate(line.versions) if _is_public(version)}
         self._versions = {old: new for new, old in enumerate(public)}
         self._is_cut, self._kept = len(public) < len(line.versions), set()
         if not public:
             self.withheld[line.versions[-1].origin.source] += 1
             return None
-        # Options can name local files, so only their hash is kept, to tell readings apart.
-        versions = [
-            version.model_copy(
-                update={
-                    "hints": Hints(context={"hash": digest(version.hints.model_dump_json(), 4)})
-                }
-            )
-            for version in map(line.versions.__getitem__, public)
-        ]
-        return line.model_copy(update={"versions": versions})
+        self._is_mapped = any(version.hints.mapping for version in public.values())
+        self._given_keys = {key for version in public.values() for key in version.hints.context}
+        branches = list(dict.fromkeys(version.branch for version in public.values()))
+        versions = [_public_version(version, branches) for version in public.values()]
+        scope = id_scope(versions[-1].origin.document)
+        return DocumentLine(type="document", scope=scope, versions=versions)
+
+    def _context(self, context: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in context.items()
+            if not (self._is_mapped or key in self._given_keys)
+            or (key in _GIVEN_CONTEXT and _is_plain(value))
+        }
 
     def _claim(self, line: ClaimLine) -> Line | None:
         if line.version not in self._versions or line.id in self._hidden:
             return None
         self._claims += 1
         self._kept.add(line.id)
-        status = "current" if self._is_cut and line.status != "retracted" else line.status
-        return line.model_copy(update={"version": self._versions[line.version], "status": status})
-
-
-def without_paths(value: Any) -> Any:
-    """JSON data with each absolute path in its text replaced."""
-    if isinstance(value, str):
-        return _LOCAL_PATH.sub("<path>", value)
-    if isinstance(value, dict):
-        return {
-            without_paths(key): without_paths(inner)
-            for key, inner in value.items()
-            if key not in _PRIVATE_KEYS
+        changes: dict[str, Any] = {
+            "version": self._versions[line.version],
+            "status": "current" if self._is_cut and line.status != "retracted" else line.status,
+            "details": line.details and self._context(line.details),
         }
-    return [without_paths(inner) for inner in value] if isinstance(value, list) else value
+        if line.anchor and is_web_link(line.anchor):
+            changes["anchor"] = clean_link(line.anchor)
+        return line.model_copy(update=changes)

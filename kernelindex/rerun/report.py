@@ -59,7 +59,7 @@ def report_text(rerun: Rerun) -> str:
             "Checks",
             [
                 f"{check.status:<6} {check.name}"
-                + ("" if check.detail in rerun.reasons else f": {check.detail}")
+                + ("" if check.detail in ("", *rerun.reasons) else f": {check.detail}")
                 for check in checks
             ],
         ),

@@ -1,13 +1,13 @@
-import json
+import re
 import sqlite3
 import stat
 
 import pytest
 
 from kernelindex.api import Index
-from kernelindex.jobs.publish import without_paths
 from kernelindex.model.figure import Figure
 from kernelindex.readers.derive import SpeedupDeriver
+from kernelindex.store.aliases import add_alias
 from tests.support import ingest_version, records, run, series_of, snapshot_of
 
 
@@ -50,7 +50,7 @@ def move(source, tmp_path, *options, name="claims.jsonl"):
 
 @pytest.mark.parametrize("name", ["claims.jsonl", "claims.jsonl.gz"])
 def test_an_export_imports_to_identical_records_once(rich, tmp_path, name):
-    assert move(rich, tmp_path, name=name) == "Added 8 claims, 3 corrections.\n"
+    assert move(rich, tmp_path, name=name).startswith("Added 8 claims, 3 corrections.\nIt hides 1")
     assert move(rich, tmp_path, name=name) == "Added 0 claims.\n"
     with Index(tmp_path / "new.db") as new:
         assert everything(new) == everything(rich)
@@ -161,9 +161,18 @@ def test_a_private_version_hides_nothing_that_was_public(index, tmp_path):
         }
 
 
-@pytest.mark.parametrize("path", ["~/notes.txt", "at:/home/a/secret", "/home/a/My Secret/x.txt"])
-def test_no_part_of_a_path_is_left(path):
-    assert without_paths(f"see {path} now").replace("at:", "") == "see <path> now"
+def test_a_published_copy_keeps_branches_apart_and_former_ids(index, tmp_path):
+    for number, branch in enumerate((None, "moonshot", "marsshot"), start=1):
+        ingest_version(index.store, {"a": number}, branch=branch)
+    claim_id, former_id = id_of(index, 1), "0" * 16
+    with index.store.writing() as connection:
+        add_alias(connection, former_id, index.store.row_of(claim_id))
+    run("publish", tmp_path / "site", "--db", index.store.path)
+    copy = tmp_path / "site" / "kernelindex.db"
+    assert not re.search(b"moonshot|marsshot", copy.read_bytes())
+    with Index(copy, read_only=True) as public:
+        assert public.show(former_id).id == claim_id
+        assert [claim.status for claim in public.search()] == ["current"] * 3
 
 
 def test_publish_does_not_replace_an_index_in_use(tmp_path):
@@ -171,8 +180,42 @@ def test_publish_does_not_replace_an_index_in_use(tmp_path):
     assert "in use" in run("publish", tmp_path).stderr
 
 
-def test_paths_are_removed_and_links_are_kept():
-    text = "ran /home/a/x.py, ~/b/c and C:\\Users\\d at 3 GB/s from https://example.org/a/b/c"
-    assert json.dumps(without_paths([text])) == json.dumps(
-        ["ran <path>, <path> and <path> at 3 GB/s from https://example.org/a/b/c"]
-    )
+def test_another_indexs_hide_does_not_touch_a_claim_that_one_had(rich, tmp_path):
+    ours, theirs = id_of(rich, 2.5), id_of(rich, 77)
+    rich.store.correct(ours, {"hidden": True})
+    rich.store.correct(theirs, {"hidden": True})
+    with Index(tmp_path / "new.db") as new:
+        ingest_version(new.store, {"b": 2.5, "a": 1})
+        said = move(rich, tmp_path)
+        assert (new.show(ours).hidden, new.show(theirs).hidden) == (False, True)
+    assert "It hides 2 claims" in said
+    assert "1 claim that you already had" in said
+
+
+def test_another_index_cannot_unhide_a_claim(rich, tmp_path):
+    move(rich, tmp_path)
+    (hidden,) = rich.search("hidden:yes")
+    rich.store.correct(hidden.id, {"hidden": False})
+    assert "That was not done" in move(rich, tmp_path)
+    with Index(tmp_path / "new.db") as new:
+        assert new.show(hidden.id).hidden
+
+
+@pytest.mark.parametrize("command", [["export"], ["cite", "-q", ""]])
+@pytest.mark.parametrize("mode", [0o600, 0o640])
+def test_a_file_that_is_replaced_keeps_its_permissions(rich, tmp_path, command, mode):
+    file = tmp_path / "out" / "private"
+    file.parent.mkdir()
+    file.touch()
+    file.chmod(mode)
+    assert run(*command, "-o", file, "--db", rich.store.path).exit_code == 0
+    assert (stat.S_IMODE(file.stat().st_mode), list(file.parent.iterdir())) == (mode, [file])
+    assert id_of(rich, 4) in file.read_text(encoding="utf-8")
+
+
+def test_publishing_again_keeps_a_copy_private(rich, tmp_path):
+    copy = tmp_path / "site" / "kernelindex.db"
+    run("publish", copy.parent, "--db", rich.store.path)
+    copy.chmod(0o600)
+    assert run("publish", copy.parent, "--db", rich.store.path).exit_code == 0
+    assert stat.S_IMODE(copy.stat().st_mode) == 0o400

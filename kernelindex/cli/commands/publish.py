@@ -15,8 +15,8 @@ from kernelindex.jobs.publish import publish
 def command(folder: Path, db: Path | None) -> None:
     """Write a read-only copy of the index that is fit for public hosting.
 
-    It leaves out private files, sources whose licence forbids sharing, stored snapshots, recipes,
-    hidden claims and local paths.
+    It holds the claims of public sources, their corrections, and the figures and verdicts of their
+    reruns: no private file, hidden claim, snapshot, recipe, command output or local path.
     """
     with open_store(db, warn) as store:
         published = publish(store, folder)

@@ -49,7 +49,7 @@ def load(
     loaded: set[str] = set()
     claims = 0
     with store.writing() as connection:
-        (last_own,) = connection.execute("SELECT ifnull(max(row), 0) FROM claim_rows").fetchone()
+        last_own = last_row(connection)
         for line in stream:
             if document and line.type in ("document", "end"):
                 added += document.finish()
