@@ -80,6 +80,10 @@ def _metric_for(figure: str, unit: str | None, metric: Metric | None) -> Metric:
     return metric or parsed.metric
 
 
+def _document(entered: str) -> str:
+    return f"manual:{digest(entered, 8):016x}"
+
+
 def add_claim(
     store: Store,
     figure: str,
@@ -123,10 +127,12 @@ def add_claim(
         return to_json([figure, subject, address, *described])
 
     link, is_partial = url and clean_link(url), bool(url and has_secret(url))
-    # Only a hash of this is kept. A link that is signed anew is still the same link.
-    entered = entry(page_document(url) if url and query_of(url).is_signed else url)
+    entered = entry(url)  # only its hash is kept
+    # A link that is signed anew is still the same link. Release 0.1 hashed the signature too.
+    if url and query_of(url).is_signed and not store.versions(_document(entered)):
+        entered = entry(page_document(url))
     origin = Origin(
-        document=f"manual:{digest(entered, 8):016x}",
+        document=_document(entered),
         source="manual",
         kind="manual",
         url=link,
