@@ -17,6 +17,7 @@ from kernelindex.rerun.fleet.local import LocalPool, local_devices
 from kernelindex.rerun.fleet.pool import Pool
 from kernelindex.rerun.fleet.wording import batch_plan_text, summary_text
 from kernelindex.rerun.harness.options import Options
+from kernelindex.rerun.harness.sandbox import refusal
 from kernelindex.rerun.jobs import not_run, store_rerun
 from kernelindex.rerun.result import Rerun
 from kernelindex.search import Searcher
@@ -30,6 +31,7 @@ class Request:
     entry: Path | None
     ray_address: str | None
     again: bool
+    dry_run: bool
 
 
 def rerun_query(
@@ -48,6 +50,10 @@ def rerun_query(
         report(rerun)
     results = list(plan.earlier)
     if plan.cases:
+        # A cluster's nodes answer for their own sandboxes.
+        runs_here = not (request.dry_run or request.ray_address)
+        if runs_here and (refused := refusal(plan.cases, options)):
+            raise InputError(refused)
         with _pool(request, options) as pool:
             if not agree(batch_plan_text(plan.cases, pool, options)):
                 return plan.not_run

@@ -46,5 +46,14 @@ python_option = click.option(
     help="The interpreter or environment that has your torch. Default: this one.",
 )
 sandbox_option = click.option(
-    "--no-sandbox", is_flag=True, help="Do without bubblewrap, even where it works."
+    "--no-sandbox",
+    is_flag=True,
+    help="Let the code reach your files and the network. Needed where no sandbox works.",
+)
+allow_read_option = click.option(
+    "--allow-read",
+    multiple=True,
+    type=click.Path(exists=True),
+    callback=lambda context, option, paths: tuple(str(Path(path).absolute()) for path in paths),
+    help="Let the sandboxed code read this file or folder too. May be repeated.",
 )

@@ -3,8 +3,7 @@
 import json
 import shutil
 import tempfile
-from dataclasses import asdict, replace
-from importlib.util import find_spec
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,45 +11,17 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.limits import MAX_FILE_BYTES
-from kernelindex.rerun import packages
+from kernelindex.rerun.bundle_contents import bundled_case, write_contents
 from kernelindex.rerun.case import Case
 from kernelindex.rerun.claimed import claimed_from
 from kernelindex.rerun.harness.bench import Progress
 from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.portable import CASE_FILE, RESULT_FORMAT, SOURCES_FOLDER
+from kernelindex.rerun.harness.portable import RESULT_FORMAT
 from kernelindex.rerun.harness.records import Measurement, RunError
-from kernelindex.rerun.harness.workshop import copy_harness, write_files
 from kernelindex.rerun.result import Rerun
-from kernelindex.rerun.run import check_out
 from kernelindex.rerun.verdict import judge
 from kernelindex.store import Store
 from kernelindex.store.reruns import StoredRerun, insert_rerun
-
-_LAUNCHER = '''"""Measure this bundle's claim. See README.txt."""
-
-import sys
-from pathlib import Path
-
-if sys.version_info < (3, 10):
-    sys.exit("This needs Python 3.10 or later.")
-sys.path.insert(0, str(Path(__file__).resolve().parent))
-
-from kernelindex.rerun.harness.portable import main
-
-sys.exit(main(Path(sys.path[0])))
-'''
-
-_README = """A KernelIndex rerun of: {title}
-
-This folder needs Python 3.10 or later with torch, and no network.
-
-    python run.py               shows what will run, asks, and writes result.json
-    python run.py --self-test   runs the harness's own GPU tests
-    python run.py --help        lists the options
-
-The code under test is in case/, and in checkout/ and packages/ where they exist.
-For the verdict, take result.json back and run: kernelindex import result.json
-"""
 
 
 class _ResultFile(BaseModel):
@@ -73,7 +44,7 @@ def write_bundle(
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch) / "bundle"
-            _fill(draft, case, options, progress)
+            write_contents(draft, case, options, progress)
             folder.mkdir(exist_ok=True)
             for path in draft.iterdir():
                 shutil.move(path, folder)
@@ -81,30 +52,13 @@ def write_bundle(
         raise InputError(f"{folder}: {error}") from error
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error}). Choose another.") from error
-    store.set_meta(_bundle_key(case), 1)
+    # What the bundle leaves out of the case is kept here, for its result.
+    left_out = {"origins": case.origins, "case_sha256": case.sha256}
+    store.set_meta(_bundle_key(bundled_case(case)), json.dumps(left_out))
 
 
 def _bundle_key(case: Case) -> str:
     return f"bundle:{case.sha256}"
-
-
-def _fill(folder: Path, case: Case, options: Options, progress: Progress) -> None:
-    copy_harness(folder)
-    write_files(case, folder / SOURCES_FOLDER)
-    for installed in packages.install(case.packages, options, progress):
-        shutil.copytree(installed, folder / "packages" / installed.name)
-    check_out(case, folder / "checkout", progress)
-    # NVML's bindings are one file, which carries its own licence.
-    if (nvml := find_spec("pynvml")) and nvml.origin and nvml.origin.endswith("pynvml.py"):
-        shutil.copy(nvml.origin, folder)
-    outline = replace(
-        case, files=dict.fromkeys(case.files, ""), data_files=dict.fromkeys(case.data_files, "")
-    )
-    kept = {name: getattr(options, name) for name in ("timeout", "memory_bytes", "compile")}
-    stored = json.dumps({"case": asdict(outline), "options": kept}, indent=2)
-    (folder / CASE_FILE).write_text(stored + "\n", encoding="utf-8")
-    (folder / "run.py").write_text(_LAUNCHER, encoding="utf-8")
-    (folder / "README.txt").write_text(_README.format(title=case.title), encoding="utf-8")
 
 
 def _result_path(path: Path) -> Path:
@@ -127,7 +81,8 @@ def import_result(store: Store, path: Path, runner: str | None = None) -> tuple[
     """
     path = _result_path(path)
     result = _read_result(path)
-    case = result.case
+    case, claim_id = result.case, None
+    left_out = store.meta(_bundle_key(case))  # None unless this index wrote the bundle
     if case.claimed.claim_id:
         # The figure and the part are the index's, whatever the file says of them.
         ours = claimed_from(store.claim(case.claimed.claim_id))
@@ -135,15 +90,19 @@ def import_result(store: Store, path: Path, runner: str | None = None) -> tuple[
             raise InputError(
                 f"{path}: measures {case.claimed.metric}, unlike claim {ours.claim_id}."
             )
-        if not store.meta(_bundle_key(case)):
+        claim_id = ours.claim_id  # which an older id leads to
+        if not left_out:
             case = replace(case, claimed=ours)
     try:
         rerun = judge(case, result.measurement)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path}: its measurement is damaged. Run the bundle again.") from error
-    rerun = rerun.model_copy(update={"uid": result.uid, "finished_at": result.finished_at})
+    known = {"claim_id": claim_id, "uid": result.uid, "finished_at": result.finished_at}
+    # A bundle of the first release left nothing out, and is marked with a 1.
+    restored = json.loads(left_out) if isinstance(left_out, str) else {}
+    rerun = rerun.model_copy(update=known | restored)
     record = rerun.model_dump(mode="json")
-    if store.meta(_bundle_key(result.case)):
+    if left_out:
         return rerun, store.add_rerun(rerun.claim_id, rerun.verdict, record, rerun.uid)
     foreign = StoredRerun(
         uid=rerun.uid,

@@ -198,6 +198,9 @@ class Case:
     # Set where the candidate is not the claim's subject, to say why. The figure is then shown as a
     # local reference, and is no verdict on the claim.
     reference_only: str | None = None
+    # All of the code is KernelIndex's own, or in a recipe file that the user named. Any other case
+    # needs a sandbox, or --no-sandbox.
+    trusted: bool = False
 
     def __post_init__(self) -> None:
         for path in (*self.files, *self.data_files):
@@ -226,6 +229,7 @@ class Case:
     def sha256(self) -> str:
         """Identifies the code, the problem and the claim, wherever they were read from."""
         fields = {**asdict(self), "origins": None, "data_files": sorted(self.data_files)}
+        del fields["trusted"]
         # Validation turns 2 into 2.0, which must not change the hash.
         fields = json.loads(json.dumps(fields), parse_int=float)
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()

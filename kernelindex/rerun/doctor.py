@@ -5,10 +5,16 @@ from typing import Any
 
 from kernelindex.model.claim import Record
 from kernelindex.rerun.hardware import local_hardware
+from kernelindex.rerun.harness.environment import inherited_variables
 from kernelindex.rerun.harness.measure import EXCLUSIVE_GPU, probe, why_no_gpu
 from kernelindex.rerun.harness.options import Options
 from kernelindex.rerun.harness.records import RunError
-from kernelindex.rerun.harness.sandbox import describe_sandbox, is_sandboxed
+from kernelindex.rerun.harness.sandbox import (
+    describe_sandbox,
+    readable_places,
+    sandbox_kind,
+    sandbox_remedy,
+)
 from kernelindex.rerun.harness.telemetry import telemetry_for
 from kernelindex.rerun.harness.workshop import Workshop
 from kernelindex.rerun.report import device_text, versions_text
@@ -28,15 +34,13 @@ class Diagnosis(Record):
 
 def diagnose(options: Options) -> Diagnosis:
     """Starts a worker as a rerun would, and runs no entry's code."""
-    sandbox = Finding(
-        name="sandbox", ok=is_sandboxed(options.sandbox), detail=describe_sandbox(options.sandbox)
-    )
+    sandbox = _sandbox(options)
     try:
         with Workshop(options) as workshop:
             environment = probe(workshop)
     except (RunError, OSError) as error:
         worker = Finding(name="worker", ok=False, detail=str(error))
-        return Diagnosis(findings=[worker, sandbox], environment={})
+        return Diagnosis(findings=[worker, *sandbox], environment={})
     on_gpu = environment["device"] == "cuda"
     telemetry = telemetry_for(environment)
     environment |= {"telemetry": telemetry.source, **telemetry.facts()}
@@ -55,7 +59,19 @@ def diagnose(options: Options) -> Diagnosis:
     findings = [Finding(name=name, ok=ok, detail=detail or "") for name, ok, detail in rows]
     gpu = local_hardware(environment).gpu if on_gpu else None
     query = f'rerunnable:yes gpu:"{gpu}"' if gpu else None
-    return Diagnosis(findings=[*findings, sandbox], environment=environment, query=query)
+    return Diagnosis(findings=[*findings, *sandbox], environment=environment, query=query)
+
+
+def _sandbox(options: Options) -> list[Finding]:
+    is_confined = sandbox_kind(options) is not None
+    sentences = [describe_sandbox(options), sandbox_remedy(options)]
+    if options.sandbox and not is_confined:
+        sentences.append("Until then, code from a source runs only with --no-sandbox.")
+    return [
+        Finding(name="sandbox", ok=is_confined, detail=" ".join(filter(None, sentences))),
+        *(Finding(name="readable", ok=True, detail=place) for place in readable_places(options)),
+        Finding(name="inherits", ok=True, detail=", ".join(inherited_variables()) or "No variable"),
+    ]
 
 
 def _torch(environment: dict[str, Any]) -> tuple[str, bool, str]:

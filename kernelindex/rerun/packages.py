@@ -12,9 +12,9 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from kernelindex.rerun.harness.bench import Progress
+from kernelindex.rerun.harness.interpreter import Interpreter
 from kernelindex.rerun.harness.options import Options
 from kernelindex.rerun.harness.records import RunError
-from kernelindex.rerun.harness.sandbox import Interpreter
 
 _VERSION = r"\s*(==|~=|!=|<=|>=|<|>)\s*[\w.*+!]+"
 _REQUIREMENT = re.compile(rf"([A-Za-z0-9][\w.-]*)({_VERSION}(\s*,{_VERSION})*)?", re.ASCII)
@@ -38,7 +38,7 @@ def install(requirements: tuple[str, ...], options: Options, progress: Progress)
     """Folders for the module path. Only wheels are taken, so installing runs none of their code."""
     if not requirements:
         return []
-    python = Interpreter(options.python or sys.executable)
+    python = Interpreter(options.python)
     folders = []
     for requirement in requirements:
         check_requirement(requirement)

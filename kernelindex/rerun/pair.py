@@ -228,4 +228,5 @@ def _named_sources(text: str, folder: Path) -> Iterator[Path]:
 
 
 def _sources_in(folder: Path, pattern: str) -> list[Path]:
-    return sorted(p for p in folder.glob(pattern) if p.suffix in _KERNEL_SOURCES and p.is_file())
+    found = (p for p in folder.glob(pattern) if p.suffix in _KERNEL_SOURCES and p.is_file())
+    return sorted(p for p in found if "/." not in f"/{p.relative_to(folder)}")

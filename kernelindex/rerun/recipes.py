@@ -20,6 +20,7 @@ class Recipe:
     text: str
     origin: str  # where it came from, as the user is told before consenting
     helpers: dict[str, str] = field(default_factory=dict)
+    is_local_file: bool = False  # a stored recipe may have started as someone else's
 
     def case(self, claimed: Claimed, claim: Claim | None = None) -> Case:
         if self.name.endswith(".toml"):
@@ -29,7 +30,9 @@ class Recipe:
         else:
             protocol = protocol_of(claim) if claim else None
             case = pair_case(self.text, self.name, claimed, self.helpers, protocol)
-        return replace(case, origins=(self.origin, *case.origins))
+        fetches = case.packages or (case.command and case.command.repository)
+        trusted = self.is_local_file and not fetches
+        return replace(case, origins=(self.origin, *case.origins), trusted=trusted)
 
     def store_with(self, store: Store, claim_id: str) -> None:
         with store.writing():
@@ -43,7 +46,8 @@ def read_recipe(path: Path) -> Recipe:
         raise InputError(f"{path}: a recipe is a .py file (a pair) or a .toml file (a command).")
     text = read_source(path)
     helpers = local_files(text, path) if path.suffix == ".py" else {}
-    return Recipe(path.name, text, f"{path.name}, a local file in {path.resolve().parent}", helpers)
+    origin = f"{path.name}, a local file in {path.resolve().parent}"
+    return Recipe(path.name, text, origin, helpers, is_local_file=True)
 
 
 def stored_recipe(store: Store, claim_id: str, name: str | None = None) -> Recipe | None:

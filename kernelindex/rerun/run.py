@@ -1,5 +1,6 @@
 """Run one case and get one result. Asking for consent, and storing, are the caller's part."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from kernelindex.rerun.result import Rerun
 from kernelindex.rerun.verdict import judge
 
 __all__ = ["Options", "run_case"]
+
+_GIT_FILES = ("HEAD", "index", "objects", "refs", "shallow")
 
 
 def run_case(case: Case, options: Options | None = None, progress: Progress | None = None) -> Rerun:
@@ -38,4 +41,8 @@ def check_out(case: Case, folder: Path, progress: Progress) -> Path | None:
     commit = command.commit or "HEAD"
     progress(f"Checking out {commit[:12]}")
     checkout(command.repository, commit, folder)
+    # The rest of .git holds the address that was fetched from, and the user's name.
+    for path in (folder / ".git").iterdir():
+        if path.name not in _GIT_FILES:
+            (shutil.rmtree if path.is_dir() else Path.unlink)(path)
     return folder

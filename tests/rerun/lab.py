@@ -2,6 +2,7 @@
 
 import random
 import textwrap
+import zipfile
 from dataclasses import replace
 
 from kernelindex.rerun.case import Case, Claimed, Command
@@ -149,3 +150,22 @@ def judged(measurement, claimed=ON_H100, **changes):
 def command_case(line, **fields):
     command = Command(line, **{"runs": 2, **fields})
     return Case(title=line, kind="command", claimed=ANY_SPEED, origins=(), command=command)
+
+
+def offer_wheel(folder, monkeypatch):
+    """Make a folder stand in for the package index, with example-kernels 1.2 in it."""
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+    about = "example_kernels-1.2.dist-info"
+    files = {
+        "example_kernels.py": "TILE = 64",
+        f"{about}/METADATA": (
+            "Metadata-Version: 2.1\nName: example-kernels\nVersion: 1.2\nRequires-Dist: torch\n"
+        ),
+        f"{about}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{about}/entry_points.txt": "[console_scripts]\ntile = example_kernels:main\n",
+    }
+    files[f"{about}/RECORD"] = "".join(f"{name},sha256=unchecked,1\n" for name in files)
+    with zipfile.ZipFile(folder / "example_kernels-1.2-py3-none-any.whl", "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)

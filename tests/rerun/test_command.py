@@ -15,6 +15,7 @@ from kernelindex.jobs.indexing import open_store
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure
 from kernelindex.rerun.bundle import import_result, is_bundle_result
+from kernelindex.rerun.bundle_contents import bundled_case
 from kernelindex.rerun.harness.portable import RESULT_FORMAT
 from kernelindex.rerun.jobs import job_for
 from kernelindex.rerun.verdict import judge
@@ -180,7 +181,7 @@ class TestBundles:
         """What a bundle would bring back from an H100."""
         run("rerun", claim_id, "--recipe", recipe, "--bundle", tmp_path / "bundle")
         with open_store() as store:
-            case = job_for(store, store.claim(claim_id)).case
+            case = bundled_case(job_for(store, store.claim(claim_id)).case)
         result = {"format": RESULT_FORMAT, "uid": "0" * 16, "finished_at": "2026-01-02T03:04:05Z"}
         result |= {"case": asdict(case), "measurement": asdict(scripted())}
         (tmp_path / "result.json").write_text(json.dumps(result))

@@ -1,4 +1,3 @@
-import zipfile
 from dataclasses import replace
 
 import pytest
@@ -7,28 +6,14 @@ from kernelindex.rerun.harness.measure import measure
 from kernelindex.rerun.harness.records import RunError
 from kernelindex.rerun.packages import check_requirement, install
 from kernelindex.rerun.run import Options, run_case
-from tests.rerun.lab import case_of, command_case
+from tests.rerun.lab import case_of, command_case, offer_wheel
 
 pytest.importorskip("pip")
 
 
 @pytest.fixture
 def wheels(tmp_path, monkeypatch):
-    """A folder that stands in for the package index."""
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
-    about = "example_kernels-1.2.dist-info"
-    with zipfile.ZipFile(tmp_path / "example_kernels-1.2-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("example_kernels.py", "TILE = 64")
-        wheel.writestr(
-            f"{about}/METADATA",
-            "Metadata-Version: 2.1\nName: example-kernels\nVersion: 1.2\nRequires-Dist: torch\n",
-        )
-        wheel.writestr(
-            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-        )
-        wheel.writestr(f"{about}/RECORD", "")
-    return tmp_path
+    offer_wheel(tmp_path, monkeypatch)
 
 
 def test_a_package_is_installed_once_and_reaches_the_workers(wheels, bare_python):

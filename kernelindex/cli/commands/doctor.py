@@ -5,7 +5,12 @@ import click
 from kernelindex.api import Index
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
-from kernelindex.cli.worker_options import device_option, python_option, sandbox_option
+from kernelindex.cli.worker_options import (
+    allow_read_option,
+    device_option,
+    python_option,
+    sandbox_option,
+)
 from kernelindex.rerun.doctor import diagnose
 from kernelindex.rerun.harness.options import Options
 
@@ -14,13 +19,20 @@ from kernelindex.rerun.harness.options import Options
 @device_option
 @python_option
 @sandbox_option
+@allow_read_option
 @json_option
 @db_option
 def command(
-    device: str, python: str | None, no_sandbox: bool, as_json: bool, db: Path | None
+    device: str,
+    python: str | None,
+    no_sandbox: bool,
+    allow_read: tuple[str, ...],
+    as_json: bool,
+    db: Path | None,
 ) -> None:
     """Say what this machine can rerun."""
-    diagnosis = diagnose(Options(device=device, python=python, sandbox=not no_sandbox, timeout=300))
+    options = Options(device, python, timeout=300, sandbox=not no_sandbox, readable=allow_read)
+    diagnosis = diagnose(options)
     if as_json:
         print_records([diagnosis])
         return

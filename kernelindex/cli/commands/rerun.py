@@ -14,13 +14,21 @@ import click
 from kernelindex.cli.batch import Request, rerun_query
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
-from kernelindex.cli.worker_options import device_option, positive, python_option, sandbox_option
+from kernelindex.cli.worker_options import (
+    allow_read_option,
+    device_option,
+    positive,
+    python_option,
+    sandbox_option,
+)
 from kernelindex.jobs.indexing import open_store
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
 from kernelindex.rerun.bundle import write_bundle
+from kernelindex.rerun.bundle_contents import contents_text
 from kernelindex.rerun.harness.options import Options
 from kernelindex.rerun.harness.plan import plan_text
+from kernelindex.rerun.harness.sandbox import refusal
 from kernelindex.rerun.jobs import Job, entry_job, job_for, local_job, store_rerun
 from kernelindex.rerun.report import report_text
 from kernelindex.rerun.result import Rerun, exit_status
@@ -98,6 +106,7 @@ _EXCLUDES = {
     help="Also time the baseline under torch.compile. Default: on a GPU.",
 )
 @sandbox_option
+@allow_read_option
 @click.option("--yes", "-y", is_flag=True, help="Run without asking.")
 @click.option("--dry-run", is_flag=True, help="Show what would run, and stop.")
 @click.option(
@@ -126,6 +135,7 @@ def command(
     memory: float | None,
     compile_: bool | None,
     no_sandbox: bool,
+    allow_read: tuple[str, ...],
     yes: bool,
     dry_run: bool,
     bundle: Path | None,
@@ -141,9 +151,11 @@ def command(
         _draft(ids, output, db)
         return
     memory_bytes = round(memory * 1e9) if memory else None
-    options = Options(device, python, timeout, memory_bytes, not no_sandbox, compile_)
+    options = Options(
+        device, python, timeout, memory_bytes, not no_sandbox, compile_, readable=allow_read
+    )
     if query is not None:
-        request = Request(query, limit, entry, ray, again)
+        request = Request(query, limit, entry, ray, again, dry_run)
         agree = partial(_show_batch, as_json=as_json) if dry_run else partial(_consent, yes=yes)
         with open_store(db, note=warn) as store, _interruptible():
             results = rerun_query(store, request, options, agree, partial(_report, as_json=as_json))
@@ -157,13 +169,14 @@ def command(
         planned = [*local, *map(for_claim, claims.values())]
         jobs = [job for job in planned if isinstance(job, Job)]
         if jobs and not (dry_run or bundle):
-            _consent("\n\n".join(plan_text(job.case, options) for job in jobs), yes)
+            _consent_to_jobs(jobs, options, yes)
         reruns = []
         for job in planned:
             if isinstance(job, Rerun):
                 reruns.append(_report(job, as_json))
             elif dry_run:
-                _show_plan(job, options, as_json)
+                text = contents_text(job.case) if bundle else plan_text(job.case, options)
+                _show_plan(job, text, as_json)
             elif bundle:
                 folder = bundle / str(job.case.claimed.claim_id) if len(planned) > 1 else bundle
                 _bundle(store, job, folder, options)
@@ -216,6 +229,12 @@ def _interruptible() -> Iterator[None]:
             signal.signal(signal.SIGTERM, previous)
 
 
+def _consent_to_jobs(jobs: list[Job], options: Options, yes: bool) -> None:
+    if refused := refusal((job.case for job in jobs), options):
+        raise InputError(refused)
+    _consent("\n\n".join(plan_text(job.case, options) for job in jobs), yes)
+
+
 def _consent(plan: str, yes: bool) -> bool:
     """Raises unless the user agrees."""
     warn(plan + "\n")
@@ -233,8 +252,7 @@ def _show_batch(plan: str, as_json: bool) -> bool:
     return False
 
 
-def _show_plan(job: Job, options: Options, as_json: bool) -> None:
-    text = plan_text(job.case, options)
+def _show_plan(job: Job, text: str, as_json: bool) -> None:
     if as_json:
         plan = {"claim_id": job.case.claimed.claim_id, "plan": text, "case": asdict(job.case)}
         click.echo(json.dumps(plan))
@@ -243,6 +261,7 @@ def _show_plan(job: Job, options: Options, as_json: bool) -> None:
 
 
 def _bundle(store: Store, job: Job, folder: Path, options: Options) -> None:
+    warn(contents_text(job.case) + "\n")
     write_bundle(store, job.case, folder, options, warn)
     job.keep_recipe(store)
     warn(f"Wrote {folder}. Copy it to the GPU machine and run `python run.py` in it.")

@@ -10,8 +10,8 @@ from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.checked import RelativePath, checked
 from kernelindex.rerun.adapters.figures import Selector, contradictions, facts_of, read_figure
+from kernelindex.rerun.addresses import shown_address
 from kernelindex.rerun.case import Case, Claimed, Command
-from kernelindex.sources.addresses import hide_credentials
 from kernelindex.sources.remote import parse_remote
 
 
@@ -58,7 +58,7 @@ def load_recipe(text: str, name: str, claimed: Claimed, claim: Claim | None) -> 
         title=claimed.statement if claimed.claim_id and claimed.statement else name,
         kind="command",
         claimed=claimed,
-        origins=(f"{hide_credentials(repository)} {pinned}",) if repository else (),
+        origins=(f"{shown_address(repository)} {pinned}",) if repository else (),
         files=recipe.files,
         command=Command(
             recipe.run, tuple(recipe.setup), repository, commit, recipe.output, figure, recipe.runs

@@ -11,6 +11,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.wording import statement
 from kernelindex.rerun.adapters.commands import pin_of
 from kernelindex.rerun.adapters.library import FLOAT_DTYPES
+from kernelindex.rerun.addresses import shown_address
 from kernelindex.rerun.claimed import claimed_from
 
 RecipeKind = Literal["pair", "command"]
@@ -74,7 +75,8 @@ def _header(claim: Claim, kind: RecipeKind) -> list[str]:
     lines = [f"# A {kind} recipe for KernelIndex. Fill in each TODO, then run it with", "#"]
     lines.append(_comment(f"  kernelindex rerun {claim.id} --recipe recipe{_SUFFIXES[kind]}"))
     lines += ["#", _comment(f"Claim: {statement(claim, rounded=True)}")]
-    if place := claim.provenance.url or claim.provenance.path:
+    # A pair recipe travels whole in bundles, comments included.
+    if place := shown_address(claim.provenance.url or "") or Path(claim.provenance.path or "").name:
         lines.append(_comment(f"Source: {place}"))
     facts = {"GPU": claim.gpu or claim.arch, "dtype": claim.dtype, "shape": claim.shape}
     if claim.metric == "speedup":

@@ -142,6 +142,7 @@ def library_case(claim: Claim) -> Case:
         protocol=protocol_of(claim),
         differences=tuple(_assumptions(claim, arguments, sizes)),
         reference_only=reference_only,
+        trusted=True,
     )
 
 

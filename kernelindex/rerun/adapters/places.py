@@ -17,9 +17,9 @@ from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints
 from kernelindex.rerun.adapters.checked import is_inside
 from kernelindex.rerun.adapters.eligibility import is_pinned
+from kernelindex.rerun.addresses import shown_address
 from kernelindex.rerun.pair import read_source
 from kernelindex.sources import git
-from kernelindex.sources.addresses import hide_credentials
 from kernelindex.sources.catalog import HuggingFaceFiles
 from kernelindex.sources.github import GitHub
 from kernelindex.sources.pull.session import Session
@@ -88,7 +88,7 @@ class Pinned(Place):
         self._revisit = Revisit(lookup)
 
     def describe(self, path: str) -> str:
-        return f"{path} in {hide_credentials(self._repository)} at {self._commit[:12]}"
+        return f"{path} in {shown_address(self._repository)} at {self._commit[:12]}"
 
     def files(self, folder: str) -> list[str]:
         prefix = "" if folder == "." else f"{folder}/"

@@ -42,9 +42,8 @@ class Batch:
         plan = Plan()
         with Lookup() as lookup:
             for claim in claims:
-                uid = self._uid(claim.id)
-                if done := [rerun for rerun in self._store.reruns(claim.id) if rerun.uid == uid]:
-                    plan.earlier.append(Rerun.model_validate({**done[0].result, "samples": []}))
+                if done := self._result_of(claim):
+                    plan.earlier.append(done)
                 elif isinstance(job := self._job_for(claim, entry, lookup), Job):
                     plan.cases.append(job.case)
                 else:
@@ -57,6 +56,13 @@ class Batch:
 
     def named(self, rerun: Rerun) -> Rerun:
         return rerun.model_copy(update={"uid": self._uid(rerun.claim_id)})
+
+    def _result_of(self, claim: Claim) -> Rerun | None:
+        for stored in self._store.reruns(claim.id):
+            # It was named after the id that the claim had then.
+            if stored.uid in (self._uid(claim.id), self._uid(stored.result.get("claim_id"))):
+                return Rerun.model_validate({**stored.result, "claim_id": claim.id, "samples": []})
+        return None
 
     def _job_for(self, claim: Claim, entry: Path | None, lookup: Lookup) -> Job | Rerun:
         """An entry that does not suit one claim may still suit the others."""

@@ -24,6 +24,7 @@ from kernelindex.rerun.fleet import node as on_node
 from kernelindex.rerun.fleet.pool import Device, Lost
 from kernelindex.rerun.harness.measure import why_no_gpu
 from kernelindex.rerun.harness.options import Options
+from kernelindex.rerun.harness.sandbox import NO_SANDBOX
 from kernelindex.rerun.result import Rerun
 
 try:
@@ -145,6 +146,8 @@ class RayPool:
             return f"it has KernelIndex {version}, and this machine {__version__}."
         if environment["device"] != self._options.device:
             return f"{why_no_gpu(environment, self._options)}."
+        if self._options.sandbox and environment["sandbox"].startswith(NO_SANDBOX):
+            return "no sandbox works on it. Run `kernelindex doctor` there, or give --no-sandbox."
         for slot in range(node.slots):
             name = node.name if node.slots == 1 else f"{node.name}, GPU {slot + 1} of {node.slots}"
             device = Device(name, environment)

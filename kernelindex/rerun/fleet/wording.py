@@ -12,7 +12,7 @@ from kernelindex.rerun.fleet.batch import tally
 from kernelindex.rerun.fleet.dispatch import by_hardware
 from kernelindex.rerun.fleet.pool import Pool, devices_for
 from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.plan import labelled, several
+from kernelindex.rerun.harness.plan import labelled, sandbox_rows, several
 from kernelindex.rerun.result import Rerun
 
 
@@ -34,6 +34,7 @@ def batch_plan_text(cases: list[Case], pool: Pool, options: Options) -> str:
         "will not run on the claim's part, so at best different_hardware": elsewhere,
         "no node can take": unplaced,
     }
+    is_local = pool.takes_other_hardware
     commands = (line for c in cases if c.command for line in (*c.command.setup, c.command.run))
     variables = (f"{name}={value}" for c in cases for name, value in c.environment.items())
     rows: list[tuple[str, str | None]] = [
@@ -45,9 +46,10 @@ def batch_plan_text(cases: list[Case], pool: Pool, options: Options) -> str:
         several(
             "Devices", [f"{d.name}: {d.environment['name']}" for d in pool.devices] or ["none"]
         ),
-        ("Python", options.python or (sys.executable if pool.takes_other_hardware else "Ray's")),
+        ("Python", options.python or (sys.executable if is_local else "Ray's")),
         ("Limit", f"{options.timeout:g} s for each job"),
         several("Sandbox", sorted({device.environment["sandbox"] for device in pool.devices})),
+        *(sandbox_rows(options) if is_local else [several("Readable", list(options.readable))]),
     ]
     return "\n".join([f"Rerun of {counted(len(cases), 'claim')}", *labelled(rows)])
 

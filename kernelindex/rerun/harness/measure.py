@@ -23,6 +23,7 @@ EXCLUSIVE_GPU = (
     "The GPU's compute mode admits one process at a time, and a rerun needs several. "
     "Ask for a GPU in the default compute mode."
 )
+_MISSING_FILE = re.compile(r"No such file|Permission denied|: not found")
 _STRONGER_ROUNDS = 3
 _LOWER_PRECISIONS: tuple[Wrapper, ...] = ("tf32", "fp16", "bf16")
 
@@ -35,12 +36,18 @@ def measure(
     checkout: Path | None = None,
 ) -> Measurement:
     """`packages` are folders for the module path, and `checkout` is a command's repository."""
+    if refusal := sandbox.refusal([case], options):
+        return Measurement(failure=refusal)
     try:
         progress("Starting the workers")
         with Workshop(options, packages) as workshop:
-            return measure_in(workshop, case, progress, checkout)
+            measurement = measure_in(workshop, case, progress, checkout)
     except (RunError, OSError) as error:
-        return Measurement(failure=str(error))
+        measurement = Measurement(failure=str(error))
+    failure = measurement.failure or ""
+    if _MISSING_FILE.search(failure) and sandbox.sandbox_kind(options):
+        measurement.failure = f"{failure}\nIf the sandbox hides that file, give --allow-read PATH."
+    return measurement
 
 
 def measure_in(
@@ -72,7 +79,7 @@ def probe(workshop: Workshop, packages: Sequence[str] = ()) -> dict[str, Any]:
     names = [re.split(r"[^\w.-]", requirement)[0] for requirement in packages]
     with workshop.worker("probe", "device probe", workshop.new_folder(writable=True)) as worker:
         facts, _ = worker.ask("describe", device=workshop.options.device, packages=names)
-    return {**facts, "sandbox": sandbox.describe_sandbox(workshop.options.sandbox)}
+    return {**facts, "sandbox": sandbox.describe_sandbox(workshop.options)}
 
 
 def why_no_gpu(environment: dict[str, Any], options: Options) -> str:
@@ -83,7 +90,7 @@ def why_no_gpu(environment: dict[str, Any], options: Options) -> str:
         return "the workers' Python has no torch, which is how the GPU is found"
     if "cuda" not in versions and "rocm" not in versions:
         return f"torch {versions['torch']} is built for the CPU only (see --python)"
-    if sandbox.gpu_nodes() and sandbox.is_sandboxed(options.sandbox):
+    if sandbox.gpu_nodes() and sandbox.sandbox_kind(options):
         return "torch finds no such GPU inside the sandbox (try --no-sandbox)"
     return "torch finds no such GPU"
 

@@ -24,6 +24,7 @@ class Options:
     python: str | None = None  # the workers' interpreter; by default this one
     timeout: float = 900.0  # seconds, for the whole case
     memory_bytes: int | None = None  # of host memory for all workers; by default 80% of it
-    sandbox: bool = True  # use bubblewrap where it works
+    sandbox: bool = True  # False lets the code reach your files and the network
     compile: bool | None = None  # time the baseline under torch.compile too; by default on a GPU
     effort: Effort = Effort()
+    readable: tuple[str, ...] = ()  # absolute paths that the sandbox is to show as well

@@ -5,8 +5,9 @@ import sys
 
 from kernelindex.model.units import BASE_UNITS, format_value
 from kernelindex.rerun.case import Case
+from kernelindex.rerun.harness.environment import inherited_variables
 from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.sandbox import describe_sandbox
+from kernelindex.rerun.harness.sandbox import describe_sandbox, readable_places, sandbox_remedy
 
 _LISTED_FILES = 12
 
@@ -25,31 +26,46 @@ def plan_text(case: Case, options: Options) -> str:
     claimed = case.claimed
     figure = claimed.value and format_value(claimed.value, BASE_UNITS[claimed.metric])
     about = f"claim {claimed.claim_id}" if claimed.claim_id else "about this machine"
-    files = [
-        f"{name} ({len(text.splitlines())} lines, sha256 {_digest(text)})"
-        for name, text in case.files.items()
-    ]
-    files += [f"{name} (from {path})" for name, path in case.data_files.items()]
-    if len(files) > _LISTED_FILES:
-        files[_LISTED_FILES:] = [f"and {len(files) - _LISTED_FILES} more"]
-    entries = {"Candidate": case.candidate, "Baseline": case.baseline, "Reference": case.reference}
-    commands = [*case.command.setup, case.command.run] if case.command else []
-    variables = {**case.environment, **case.cpu_environment}
     device = "the first GPU, or else the CPU" if options.device == "auto" else options.device
     rows: list[tuple[str, str | None]] = [
         ("Claimed", f"{figure}, {about}" if figure else "nothing; it is only measured"),
         ("No verdict", case.reference_only),
         several("Code from", list(case.origins)),
-        several("Files", files),
-        *((role, f"{e.name} in {e.file}") for role, e in entries.items() if e),
-        several("Commands", commands),
-        ("Installs", ", ".join(case.packages)),
-        ("Variables", " ".join(f"{name}={value}" for name, value in variables.items())),
+        *code_rows(case, _LISTED_FILES),
         ("Python", options.python or sys.executable),
         ("Device", f"{device}, for at most {options.timeout:g} s"),
-        ("Sandbox", describe_sandbox(options.sandbox)),
+        ("Sandbox", describe_sandbox(options)),
+        *sandbox_rows(options),
     ]
     return "\n".join([f"Rerun of {case.title}", *labelled(rows)])
+
+
+def code_rows(case: Case, most_files: int | None) -> list[tuple[str, str | None]]:
+    files = [
+        f"{name} ({len(text.splitlines())} lines, sha256 {_digest(text)})"
+        for name, text in case.files.items()
+    ]
+    files += [f"{name} (from {path})" if path else name for name, path in case.data_files.items()]
+    if most_files and len(files) > most_files:
+        files[most_files:] = [f"and {len(files) - most_files} more"]
+    entries = {"Candidate": case.candidate, "Baseline": case.baseline, "Reference": case.reference}
+    variables = {**case.environment, **case.cpu_environment}
+    return [
+        several("Files", files),
+        *((role, f"{e.name} in {e.file}") for role, e in entries.items() if e),
+        several("Commands", [*case.command.setup, case.command.run] if case.command else []),
+        ("Installs", ", ".join(case.packages)),
+        ("Variables", " ".join(f"{name}={value}" for name, value in variables.items())),
+    ]
+
+
+def sandbox_rows(options: Options) -> list[tuple[str, str | None]]:
+    """What this machine exposes to workers, and how to expose less."""
+    return [
+        several("Readable", readable_places(options)),
+        ("Inherits", ", ".join(inherited_variables())),
+        ("Remedy", sandbox_remedy(options)),
+    ]
 
 
 def _digest(text: str) -> str:

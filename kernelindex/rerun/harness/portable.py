@@ -17,6 +17,7 @@ from kernelindex.rerun.harness.measure import measure
 from kernelindex.rerun.harness.options import DEVICE_PATTERN, Options
 from kernelindex.rerun.harness.plan import plan_text
 from kernelindex.rerun.harness.records import Measurement
+from kernelindex.rerun.harness.sandbox import refusal
 from kernelindex.rerun.harness.scrutiny import scrutinise
 from kernelindex.rerun.harness.selftest import run_self_test
 
@@ -34,12 +35,23 @@ def _parse_arguments(folder: Path, options: Options) -> argparse.Namespace:
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     parser.add_argument("--timeout", type=float, default=options.timeout, metavar="SECONDS")
     parser.add_argument("--output", type=Path, default=folder / "result.json", metavar="FILE")
-    parser.add_argument("--no-sandbox", action="store_true", help="do not use bubblewrap")
+    parser.add_argument("--no-sandbox", action="store_true", help="let the code reach your files")
+    parser.add_argument(
+        "--allow-read",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="let the sandboxed code read this file or folder too",
+    )
     parser.add_argument("--yes", action="store_true", help="run without asking")
     parser.add_argument("--self-test", action="store_true", help="test the harness on this GPU")
     arguments = parser.parse_args()
     if not DEVICE_PATTERN.fullmatch(arguments.device):
         parser.error("--device is auto, cpu, cuda or cuda:N")
+    for path in arguments.allow_read:
+        if not os.access(path, os.R_OK):
+            parser.error(f"--allow-read {path} cannot be read; check the path")
     if not (arguments.self_test or os.access(arguments.output.parent, os.W_OK)):
         parser.error(f"{arguments.output} cannot be written; choose another file with --output")
     return arguments
@@ -51,7 +63,8 @@ def _load(folder: Path) -> tuple[Case, Options]:
     case, sources = Case.from_dict(stored["case"]), folder / SOURCES_FOLDER
     files = {name: (sources / name).read_bytes().decode() for name in case.files}
     data_files = {name: str(sources / name) for name in case.data_files}
-    return replace(case, files=files, data_files=data_files), Options(**stored["options"])
+    case = replace(case, files=files, data_files=data_files, trusted=False)
+    return case, Options(**stored["options"])
 
 
 def _has_consent() -> bool:
@@ -86,10 +99,14 @@ def main(folder: Path) -> int:
         device=arguments.device,
         timeout=arguments.timeout,
         sandbox=not arguments.no_sandbox,
+        readable=tuple(str(path.absolute()) for path in arguments.allow_read),
     )
     try:
         if arguments.self_test:
             return run_self_test(options, _show)
+        if refused := refusal([case], options):
+            _show(refused)
+            return 2
         _show(plan_text(case, options))
         if not (arguments.yes or _has_consent()):
             return 2
@@ -105,7 +122,7 @@ def main(folder: Path) -> int:
         "format": RESULT_FORMAT,
         "uid": secrets.token_hex(8),
         "finished_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        "case": asdict(case),
+        "case": asdict(replace(case, data_files=dict.fromkeys(case.data_files, ""))),
         "measurement": asdict(measurement),
     }
     arguments.output.write_text(json.dumps(result) + "\n", encoding="utf-8")

@@ -10,7 +10,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -21,6 +20,8 @@ from typing import IO, Any
 from kernelindex.rerun.case import Case
 from kernelindex.rerun.harness import sandbox
 from kernelindex.rerun.harness.channel import Channel, Message
+from kernelindex.rerun.harness.environment import scrubbed_environment
+from kernelindex.rerun.harness.interpreter import Interpreter
 from kernelindex.rerun.harness.options import Options
 from kernelindex.rerun.harness.records import RunError
 
@@ -32,7 +33,9 @@ def copy_harness(folder: Path) -> None:
     """Write the part of this package that needs only the standard library and torch."""
     source, target = Path(__file__).resolve().parent.parent, folder / "kernelindex" / "rerun"
     for part in ("harness", "worker"):
-        shutil.copytree(source / part, target / part, ignore=shutil.ignore_patterns("__pycache__"))
+        (target / part).mkdir(parents=True)
+        for module in (source / part).glob("[!.]*.py"):
+            shutil.copy(module, target / part)
     shutil.copy(source / "case.py", target)
     (folder / "kernelindex" / "model").mkdir()
     for name in ("terms.py", "units.py"):
@@ -100,11 +103,13 @@ class Workshop:
     def __enter__(self) -> "Workshop":
         with ExitStack() as stack:
             scratch = tempfile.TemporaryDirectory(prefix="rerun-", ignore_cleanup_errors=True)
-            root = Path(stack.enter_context(scratch)).resolve()
-            self._read_only, self._writable = root / "code", root / "work"
+            self._root = Path(stack.enter_context(scratch)).resolve()
+            self._read_only, self._writable = self._root / "code", self._root / "work"
             self._writable.mkdir()
             copy_harness(self._read_only)
-            self._log: IO[bytes] = stack.enter_context(tempfile.TemporaryFile("a+b"))
+            # Landlock lets a command open /dev/stderr only if that file lies where it may write.
+            log = tempfile.TemporaryFile("a+b", dir=self._writable)
+            self._log: IO[bytes] = stack.enter_context(log)
             ours, theirs = socket.socketpair()
             self._control = Channel(stack.enter_context(ours))
             with theirs:
@@ -173,23 +178,26 @@ class Workshop:
         return f" The last output was:\n{text}" if text else ""
 
     def _launch(self, control: int) -> "subprocess.Popen[bytes]":
-        python = sandbox.Interpreter(self.options.python or sys.executable)
-        environment = sandbox.scrubbed_environment(self.options.device)
-        modules = [self._read_only, *self._packages, environment.get("PYTHONPATH")]
+        python = Interpreter(self.options.python)
+        forker = [python.executable, "-m", "kernelindex.rerun.worker.forker"]
+        forker += [str(control), str(self._memory_bytes)]
+        readable = [self._read_only, *self._packages]
+        command, variables = sandbox.confined(
+            forker, self.options, python, readable, self._writable, self._root / "sandbox"
+        )
+        environment = scrubbed_environment(self.options.device) | variables
+        modules = [*readable, environment.get("PYTHONPATH")]
         programs = [self._python_shim(python), Path(python.executable).parent, environment["PATH"]]
         environment |= {
             "PYTHONPATH": os.pathsep.join(str(folder) for folder in modules if folder),
             "PATH": os.pathsep.join(map(str, programs)),
             "PYTHONUSERBASE": python.user_base,
             "HOME": str(self._writable),
+            "TMPDIR": str(self._writable),
+            "USER": "worker",
         }
-        command = [python.executable, "-m", "kernelindex.rerun.worker.forker"]
-        if sandbox.is_sandboxed(self.options.sandbox):
-            readable: list[str | Path] = [self._read_only, *self._packages, *python.folders]
-            gpu = self.options.device != "cpu"
-            command = [*sandbox.sandbox_command(readable, self._writable, gpu), *command]
         return subprocess.Popen(
-            [*command, str(control), str(self._memory_bytes)],
+            command,
             env=environment,
             cwd=self._read_only,
             stdin=subprocess.DEVNULL,
@@ -199,7 +207,7 @@ class Workshop:
             start_new_session=True,
         )
 
-    def _python_shim(self, python: sandbox.Interpreter) -> Path:
+    def _python_shim(self, python: Interpreter) -> Path:
         """A folder in which `python` is the chosen interpreter, whatever its own name."""
         folder = self.new_folder(writable=False)
         for name in ("python", "python3"):

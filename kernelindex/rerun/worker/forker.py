@@ -1,6 +1,7 @@
 """The process that forks every worker, watches their memory, and leaves none behind."""
 
 import ctypes
+import json
 import os
 import resource
 import select
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from kernelindex.rerun.harness.channel import Channel, Message
+from kernelindex.rerun.harness.confine import restrict
 from kernelindex.rerun.worker.serve import preload, serve
 
 _PR_SET_PDEATHSIG = 1
@@ -55,7 +57,11 @@ def _private_bytes(pid: int) -> int:
 
 
 class Forker:
-    def __init__(self, control: socket.socket, memory_bytes: int) -> None:
+    def __init__(
+        self, control: socket.socket, memory_bytes: int, policy: str | None = None
+    ) -> None:
+        """`policy` holds the Landlock rules that each worker adds to those of this process."""
+        self._policy = policy
         self._control = Channel(control)
         self._memory_bytes = memory_bytes
         self._workers: set[int] = set()
@@ -104,7 +110,8 @@ class Forker:
             _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             os.environ.update(HOME=home, TMPDIR=home, TORCHINDUCTOR_CACHE_DIR=f"{home}/inductor")
-            os.environ.update(USER="worker")
+            if self._policy:
+                restrict(**json.loads(self._policy))
             serve(Channel(connection))
         except Exception:  # noqa: BLE001 (nothing may unwind into the forker's loop)
             traceback.print_exc()
@@ -144,7 +151,7 @@ class Forker:
 if __name__ == "__main__":
     preload()
     try:
-        Forker(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2])).run()
+        Forker(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]), *sys.argv[3:]).run()
     except Exception:  # noqa: BLE001
         traceback.print_exc()
     os._exit(0)  # tearing torch down takes most of a second

@@ -1,8 +1,7 @@
-"""What workers can reach, and that none outlives its run."""
+"""How workers fail, and that none outlives its run."""
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -13,17 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from kernelindex.rerun.harness import sandbox
+from kernelindex.rerun.harness.environment import scrubbed_environment
 from kernelindex.rerun.harness.measure import measure
 from kernelindex.rerun.harness.options import Options
 from kernelindex.rerun.harness.records import RunError
 from tests.rerun.lab import case_of, command_case
 from tests.support import ROOT
-
-needs_bubblewrap = pytest.mark.skipif(bool(sandbox.sandbox_problem()), reason="no bubblewrap")
-either_way = pytest.mark.parametrize(
-    "sandboxed", [pytest.param(True, marks=needs_bubblewrap), False]
-)
 
 
 @pytest.fixture
@@ -55,71 +49,28 @@ def sleeper(mark):
     return f"python -c 'import os, time; os.setsid(); time.sleep(120)' {mark}"
 
 
-@either_way
-def test_secrets_in_the_environment_stay_out(run, monkeypatch, sandboxed):
-    monkeypatch.setenv("EXAMPLE_TOKEN", "not for workers")
-    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "9.0")
-    (printed,) = run("env", sandbox=sandboxed).command_outputs
-    assert "not for workers" not in printed
-    assert "TORCH_CUDA_ARCH_LIST=9.0" in printed
-    assert f"HOME={Path.home()}\n" not in printed
-
-
-@either_way
-def test_files_and_the_network_are_reachable_only_without_it(run, tmp_path, monkeypatch, sandboxed):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    (tmp_path / "diary").write_text("private")
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        connect = (
-            f"import socket; socket.create_connection({server.getsockname()}); print('online')"
-        )
-        measurement = run(
-            f'cat {tmp_path}/diary; touch {tmp_path}/new; python -c "{connect}"; true',
-            sandbox=sandboxed,
-        )
-    (printed,) = measurement.command_outputs
-    reached = ["private" in printed, "online" in printed, (tmp_path / "new").exists()]
-    assert reached == [not sandboxed] * 3
-    assert measurement.environment["sandbox"].startswith("bubblewrap" if sandboxed else "NONE")
-
-
-@needs_bubblewrap
-def test_a_candidate_cannot_rewrite_the_reference(lab):
-    rerun = lab.pair("def candidate(a, b): open(__file__, 'a').close()")
-    assert "Read-only file system" in rerun.reasons[0]
-
-
-def test_a_missing_bubblewrap_is_said_plainly(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(sandbox, "sandbox_problem", sandbox.sandbox_problem.__wrapped__)
-    assert sandbox.describe_sandbox(True) == (
-        "NONE, as bubblewrap (bwrap) is not installed. "
-        "The code can reach your files and the network."
-    )
-
-
-@either_way
-def test_a_time_out_leaves_no_process(run, sandboxed):
+def test_a_time_out_leaves_no_process(run, any_sandbox):
     mark = uuid.uuid4().hex
-    measurement = run(f"{sleeper(mark)} & sleep 120", timeout=2.5, sandbox=sandboxed)
+    measurement = run(f"{sleeper(mark)} & sleep 120", timeout=2.5, sandbox=bool(any_sandbox))
     assert measurement.failure.startswith("Timed out after 2.5 s")
     assert not processes_marked(mark)
 
 
-@either_way
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_nor_does_ending_the_controller(bare_python, tmp_path, sandboxed, ending):
+def test_nor_does_ending_the_controller(bare_python, tmp_path, any_sandbox, ending):
     mark = uuid.uuid4().hex
     script = tmp_path / "controller.py"
     script.write_text(f"""
 import signal
 from kernelindex.rerun.case import Case, Claimed, Command
 from kernelindex.rerun.harness.measure import Options, measure
+from kernelindex.rerun.harness import bubblewrap
+if {any_sandbox == "Landlock"}:
+    bubblewrap.problem = lambda: "not this time"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 command = Command({sleeper(mark) + " & sleep 120"!r})
 case = Case(title="", kind="command", claimed=Claimed("speedup", 1), origins=(), command=command)
-measure(case, Options("cpu", sandbox={sandboxed}), print)
+measure(case, Options("cpu", sandbox={bool(any_sandbox)}), print)
 """)
     environment = {**os.environ, "PYTHONPATH": str(ROOT), "TMPDIR": str(tmp_path)}
     with subprocess.Popen([bare_python, script], env=environment) as controller:
@@ -131,7 +82,7 @@ measure(case, Options("cpu", sandbox={sandboxed}), print)
     wait_for(lambda: not processes_marked(mark))
 
 
-def test_the_memory_limit(run):
+def test_the_memory_limit(run, sandbox):
     line = "python -c \"import time; held = b'x' * 300_000_000; time.sleep(60)\""
     assert "passed the memory limit of 0.2 GB" in run(line, memory_bytes=200_000_000).failure
 
@@ -195,14 +146,14 @@ def test_the_controller_imports_neither_torch_nor_pickle_machinery():
 )
 def test_one_device_of_those_the_user_may_use_is_visible(monkeypatch, given, device, passed):
     monkeypatch.setattr(os, "environ", given)
-    environment = sandbox.scrubbed_environment(device)
+    environment = scrubbed_environment(device)
     assert {name: value for name, value in environment.items() if "VISIBLE" in name} == passed
 
 
 def test_a_device_outside_them_is_refused(monkeypatch):
     monkeypatch.setattr(os, "environ", {"CUDA_VISIBLE_DEVICES": "4"})
     with pytest.raises(RunError, match="no cuda:1"):
-        sandbox.scrubbed_environment("cuda:1")
+        scrubbed_environment("cuda:1")
 
 
 class TestCommands:
