@@ -26,7 +26,8 @@ def _device(context: click.Context, option: click.Parameter, value: str) -> str:
 def _python(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
-    found = shutil.which(value) or shutil.which(str(Path(value) / "bin" / "python"))
+    # The folder comes first: an environment is often named env, and so is a program.
+    found = shutil.which(str(Path(value) / "bin" / "python")) or shutil.which(value)
     if found is None:
         raise click.BadParameter(f"{value} is neither a Python interpreter nor an environment.")
     # Following the link would lead out of a virtual environment.

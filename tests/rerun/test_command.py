@@ -175,6 +175,12 @@ def test_doctor_says_what_is_missing(bare_python):
     assert "Only command recipes can run" in result.stdout
 
 
+def test_an_environment_named_like_a_program_is_found(bare_python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("env").symlink_to(Path(bare_python).parents[1])
+    assert run("doctor", "--python", "env").stdout.startswith("no   torch")
+
+
 class TestBundles:
     @pytest.fixture
     def result_file(self, recipe, claim_id, tmp_path):
