@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelindex.rerun.harness import bubblewrap, confine, landlock
+from kernelindex.rerun.harness import bubblewrap, confine, environment, landlock
 from kernelindex.rerun.harness import sandbox as sandboxes
 from kernelindex.rerun.harness.allowlist import AllowList
 from kernelindex.rerun.harness.interpreter import Interpreter
@@ -24,7 +24,7 @@ from kernelindex.rerun.run import run_case
 from tests.rerun.adapters.entries import commit_tree, write_tree
 from tests.rerun.fleet.batches import RECIPE, add_claims
 from tests.rerun.lab import QUICK, assert_accepted, case_of, command_case
-from tests.support import run
+from tests.support import ROOT, run
 
 CANARY = "CANARY"
 PRIVATE_FILES = [
@@ -216,12 +216,18 @@ def test_only_listed_variables_are_inherited(printed, monkeypatch, any_sandbox):
     assert f"HOME={Path.home()}\n" not in output
 
 
+def test_the_manual_names_each_of_them():
+    manual = (ROOT / "docs" / "reruns.md").read_text(encoding="utf-8")
+    listed = (*environment._SEARCH_PATHS, *environment.TOOLKIT_VARIABLES, *environment._SETTINGS)
+    assert [name for name in listed if f"`{name}`" not in manual] == []
+
+
 @pytest.fixture
 def bystander():
     """Another process of the user's, with a secret in its command line and in its environment."""
     command = [sys.executable, "-c", "input()", f"{CANARY}_ARGUMENT"]
-    environment = {**os.environ, "TOKEN": f"{CANARY}_VARIABLE"}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
+    variables = {**os.environ, "TOKEN": f"{CANARY}_VARIABLE"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=variables) as process:
         yield process
         process.kill()
 
