@@ -112,7 +112,8 @@ class AllowList:
                 linked += [path for path in _visible(entry) if path.is_symlink()]
             else:
                 self._add_project(entry, is_package=False)
-        self.folders += [place.parent for place in python.editable]  # a hook may search there
+        # An import hook may search the folder that a package lies in.
+        self.folders += [place.parent for place in python.editable if os.access(place, os.R_OK)]
         for place in (*python.editable, *linked):
             if _is_readable_file(place) and _is_code(place):
                 self.files.append(place)

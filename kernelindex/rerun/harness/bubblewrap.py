@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -40,29 +41,31 @@ def problem() -> str | None:
 def command(allowed: AllowList, writable: Path, devices: Sequence[Path], root: Path) -> list[str]:
     """The start of a command line. The new folder `root` becomes the sandbox's /."""
     skeleton = _Skeleton(root)
+    skeleton.place(Path("/etc/hosts")).write_text("127.0.0.1 localhost\n")
+    tmp = skeleton.follow(Path("/tmp"))
+    for folder in (Path("/dev"), Path("/proc"), tmp, writable, *allowed.folders):
+        skeleton.mount_point(skeleton.follow(folder))
     mounts: set[Path] = set()
     for tree in sorted({skeleton.follow(path) for path in allowed.trees}):
         if mounts.isdisjoint(tree.parents):
             mounts.add(skeleton.mount_point(tree))
-    for folder in allowed.folders:
-        skeleton.mount_point(skeleton.follow(folder))
     for file in {skeleton.follow(path) for path in allowed.files}:
         if not mounts.isdisjoint((file, *file.parents)):
             continue
-        if file.stat().st_size > _LARGEST_COPY_BYTES:
-            mounts.add(skeleton.mount_point(file))
-        else:
-            shutil.copy2(file, skeleton.place(file))  # with its time, so that bytecode stays valid
-    for folder in (Path("/dev"), Path("/proc"), Path("/tmp"), writable):
-        skeleton.mount_point(folder)
-    skeleton.place(Path("/etc/hosts")).write_text("127.0.0.1 localhost\n")
+        with suppress(FileNotFoundError):  # a project may be edited meanwhile
+            if file.stat().st_size > _LARGEST_COPY_BYTES:
+                mounts.add(skeleton.mount_point(file))
+            else:
+                shutil.copy2(file, skeleton.place(file))  # its time keeps its bytecode valid
 
-    line = [shutil.which("bwrap") or "bwrap", "--ro-bind", str(root), "/", *_ISOLATION]
-    line += ["--tmpfs", "/tmp"]
-    for path in (root / "tmp").iterdir():  # which the empty /tmp would hide
+    line = [shutil.which("bwrap") or "bwrap", "--ro-bind", str(root), "/", "--tmpfs", str(tmp)]
+    for path in skeleton.place(tmp).iterdir():  # which the empty /tmp would hide
         how = ["--symlink", str(path.readlink())] if path.is_symlink() else ["--ro-bind", str(path)]
-        line += [*how, f"/tmp/{path.name}"]
-    for path in sorted(mounts):
+        line += [*how, str(tmp / path.name)]
+    # A mount hides what was mounted under it before.
+    line += ["--ro-bind", "/", "/"] if Path("/") in mounts else []
+    line += _ISOLATION
+    for path in sorted(mounts - {Path("/")}):
         line += ["--ro-bind", str(path), str(path)]
     for node in devices:
         line += ["--dev-bind", str(node), str(node)]
@@ -97,7 +100,7 @@ class _Skeleton:
             if path.name == "..":
                 step = self.mount_point(parent).parent
             elif step.is_symlink():
-                if not (link := self.place(step)).is_symlink():
+                if not os.path.lexists(link := self.place(step)):
                     link.symlink_to(step.readlink())
                 step = self.follow(parent / step.readlink())
             self._real[path] = step

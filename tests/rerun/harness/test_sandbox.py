@@ -207,6 +207,11 @@ def test_allow_read_adds_a_path_and_is_the_remedy(measured, tmp_path, sandbox):
     assert "--allow-read" in allowed.environment["sandbox"]
 
 
+def test_allowing_everything_still_allows_no_write(printed, tmp_path, sandbox):
+    sizes = write_tree(tmp_path, {"sizes": "4096"}) / "sizes"
+    assert printed(f"rm {sizes} 2>/dev/null; cat {sizes}", readable=("/",)) == "4096"
+
+
 def test_only_listed_variables_are_inherited(printed, monkeypatch, any_sandbox):
     monkeypatch.setenv("EXAMPLE_TOKEN", CANARY)
     monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "9.0")
