@@ -26,7 +26,8 @@ def _device(context: click.Context, option: click.Parameter, value: str) -> str:
 def _python(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
-    found = shutil.which(value) or shutil.which(str(Path(value) / "bin" / "python"))
+    # The folder comes first: an environment is often named env, and so is a program.
+    found = shutil.which(str(Path(value) / "bin" / "python")) or shutil.which(value)
     if found is None:
         raise click.BadParameter(f"{value} is neither a Python interpreter nor an environment.")
     # Following the link would lead out of a virtual environment.
@@ -46,5 +47,14 @@ python_option = click.option(
     help="The interpreter or environment that has your torch. Default: this one.",
 )
 sandbox_option = click.option(
-    "--no-sandbox", is_flag=True, help="Do without bubblewrap, even where it works."
+    "--no-sandbox",
+    is_flag=True,
+    help="Let the code reach your files and the network. Needed where no sandbox works.",
+)
+allow_read_option = click.option(
+    "--allow-read",
+    multiple=True,
+    type=click.Path(exists=True),
+    callback=lambda context, option, paths: tuple(str(Path(path).absolute()) for path in paths),
+    help="Let the sandboxed code read this file or folder too. May be repeated.",
 )
