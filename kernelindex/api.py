@@ -52,6 +52,7 @@ class Index:
         return self.searcher.search(query, sort=sort, as_of=as_of)
 
     def show(self, claim_id: str, *, as_of: str | date | None = None) -> Claim:
+        """Takes an id, or one that the claim used to have."""
         return next(self.searcher.claims_at([self.store.row_of(claim_id)], as_of))
 
     def findings(self, claim_id: str) -> list["Finding"]:
@@ -113,11 +114,18 @@ class Index:
         """The same text as `cite`, in pieces. Bad ids, queries and formats raise at once."""
         from kernelindex.cite import render
 
-        ids = _listed(claim_ids)
-        named = {claim.id: claim for claim in (self.show(one, as_of=as_of) for one in ids)}
+        named = {self._whole_id(one): self.show(one, as_of=as_of) for one in _listed(claim_ids)}
         found = () if query is None else self.search(query, sort="source", as_of=as_of)
-        claims = chain(named.values(), (claim for claim in found if claim.id not in named))
+        # A former id keeps its citation key, which someone's paper already uses.
+        as_named = (claim.model_copy(update={"id": key}) for key, claim in named.items())
+        cited = {claim.id for claim in named.values()}
+        claims = chain(as_named, (claim for claim in found if claim.id not in cited))
         return render(format, self._credited(claims))
+
+    def _whole_id(self, typed: str) -> str:
+        return next(
+            key for key in self.store.ids_of(typed) if key.startswith(typed.strip().lower())
+        )
 
     def _credited(self, claims: Iterable[Claim]) -> Iterator[tuple[Claim, Work | None]]:
         @cache

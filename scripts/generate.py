@@ -26,12 +26,20 @@ SCHEMAS: dict[str, Any] = {
 
 
 def command_reference() -> str:
-    top = click.Context(cli, info_name="kernelindex", terminal_width=100, max_content_width=100)
+    top = click.Context(
+        cli,
+        info_name="kernelindex",
+        terminal_width=100,
+        max_content_width=100,
+        **cli.context_settings,
+    )
     parts = ["# Commands\n\nGenerated from `--help` by `make generate`.\n"]
     for name in cli.list_commands(top):
         command = cli.get_command(top, name)
         assert command is not None
-        text = command.get_help(click.Context(command, info_name=name, parent=top))
+        text = command.get_help(
+            click.Context(command, info_name=name, parent=top, **command.context_settings)
+        )
         parts.append(f"## {name}\n\n```text\n{text}\n```\n")
     return "\n".join(parts)
 

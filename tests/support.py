@@ -6,6 +6,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from kernelindex.api import Index
 from kernelindex.cli.main import cli
 from kernelindex.model.assemble import assemble_claims
 from kernelindex.model.figure import Figure, Series
@@ -79,3 +80,33 @@ def ingest_version(store, numbers, *, commit=None, path="results.csv", series=No
     commit = commit or hashlib.sha1(data.encode()).hexdigest()
     snapshot = snapshot_of(data, path, commit=commit, **origin)
     return store.ingest(snapshot, figures_of(series or series_of(), numbers))
+
+
+class Session:
+    """The command line on one index."""
+
+    def __init__(self, db):
+        self.db = db
+
+    def __call__(self, *arguments):
+        result = run(*arguments, "--db", self.db)
+        assert result.exit_code == 0, result.stderr
+        return result
+
+    def found(self, query="", *options):
+        return records(self("search", query, "--json", *options))
+
+    def figures(self, query="status:current metric:latency", *options):
+        return sorted(record["figure"] for record in self.found(query, *options))
+
+    def send_to(self, other):
+        self("export", "-o", self.db.with_suffix(".jsonl"), "--name", "Example Lab")
+        return other("import", self.db.with_suffix(".jsonl"))
+
+    def backdate(self):
+        with Index(self.db) as index:
+            index.store.connection.executescript(
+                "UPDATE claim_rows SET added_at = 1772323200;"
+                "UPDATE snapshots SET added_at = 1772323200, completed_at = 1772323200;"
+                "UPDATE corrections SET made_at = '2026-03-01T00:00:00Z'"
+            )

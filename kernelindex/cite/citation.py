@@ -125,6 +125,7 @@ class Citation:
             _status(claim),
             claim.provenance.method == "derived" and "derived",
             claim.provenance.method == "manual" and "entered by hand",
+            "misread" in claim.flags and "misread",
             bool(claim.corrections) and "edited",
             _entry(claim),
         )
@@ -224,6 +225,8 @@ def _making(claim: Claim) -> Iterator[str]:
     """Whatever in the statement is not the source's own."""
     if claim.provenance.method == "derived":
         yield "Derived by KernelIndex from two of the source's measurements; not stated there"
+    if "misread" in claim.flags:
+        yield "Probably misread: KernelIndex no longer takes this text for such a claim"
     if claim.provenance.method == "manual":
         yield "Entered by hand by the user of this index"
     originals: dict[str, object] = {}

@@ -67,6 +67,10 @@ class _Reading:
     def by_number(self) -> dict[float, list[_Named]]:
         return self._grouped(lambda one: one.figure.figure)
 
+    @cached_property
+    def by_subject(self) -> dict[str | None, list[_Named]]:
+        return self._grouped(lambda one: one.figure.series.subject)
+
     def _grouped(self, key: Callable[[_Named], _Key]) -> dict[_Key, list[_Named]]:
         groups = defaultdict(list)
         for one in self.by_id.values():
@@ -140,7 +144,10 @@ class _DocumentCheck:
             return "gone", None, "The document no longer exists."
         alike = self._new(today.by_number.get(then.figure.figure, []))
         match = identity.carried_over if self._pinned else identity.read_alike
-        if same := today.find([then.id, *ids]) or _partner(match([then], alike)):
+        same = today.find([then.id, *ids])
+        if same is None or _restated(then.figure, same.figure):
+            same = _partner(match([then], alike)) or same
+        if same:
             if same.figure.retracted and claim.status != "retracted":
                 return "changed", same, "Its author has withdrawn it."
             if self._pinned and (field := _restated(then.figure, same.figure)):
@@ -158,7 +165,11 @@ class _DocumentCheck:
         before = self._pinned.by_slot.get(then.slot, []) if self._pinned else []
         dropped = [one.id for one in before if one.id not in today.by_id]
         position = dropped.index(then.id) if then.id in dropped else 0
-        return next(islice(self._new(today.by_slot.get(then.slot, [])), position, None), None)
+        found = next(islice(self._new(today.by_slot.get(then.slot, [])), position, None), None)
+        if found or then.figure.quote:
+            return found
+        rows = self._new(today.by_subject.get(then.figure.series.subject, []))
+        return _partner(identity.succeeded([then], rows))
 
     def _new(self, figures: Iterable[_Named]) -> list[_Named]:
         earlier = self._pinned.by_id if self._pinned else {}

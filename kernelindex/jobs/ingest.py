@@ -1,11 +1,12 @@
 """Put the documents of a target into an index."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +21,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import read
+from kernelindex.sources.pages import present_name
 from kernelindex.sources.targets import Absences, Found, Item, Renames
 from kernelindex.store import Ingested, Store
 from kernelindex.store.versions import StoredVersion
@@ -94,7 +96,7 @@ def _try_to_add(store: Store, found: Found) -> Outcome:
 def _add(store: Store, found: Found, snapshot: Snapshot) -> Outcome:
     notes: list[str] = []
     origin = snapshot.origin
-    last = store.last_read(origin.document, snapshot.sha256) or _adopt_moved_file(store, snapshot)
+    last = store.last_read(origin.document, snapshot.sha256) or _adopt(store, snapshot)
     if found.history_of and not last and next(read(snapshot), None) is None:
         # A document's history starts with its first figure.
         return Outcome(name=found.name, result="read", document=origin.document)
@@ -133,20 +135,32 @@ def _renamed_like(example: Origin, renames: Renames, origin: Origin) -> Origin:
     return renames.renamed(origin) or origin.model_copy(update=names)
 
 
-def _adopt_moved_file(store: Store, snapshot: Snapshot) -> StoredVersion | None:
-    """If these bytes were last seen in a loose file of this name that is gone, it has moved."""
+def _adopt(store: Store, snapshot: Snapshot) -> StoredVersion | None:
+    """Find a new document under a name that it used to have, and give it this one."""
     origin = snapshot.origin
-    if origin.kind != "local" or origin.path is None:
+    if origin.kind == "local":
+        former = list(islice(_moved_from(store, snapshot), 1))
+    elif origin.kind in ("web", "feed"):
+        stored = store.documents(re.split("[?;#]", origin.document)[0])
+        former = [name for name in stored if name != origin.document == present_name(name)]
+    else:
         return None
+    place = {"document", "url", "partial_url", "shareable"} if origin.url else {"document"}
+    for document in former:
+        store.rename(document, partial(Origin.model_copy, update=origin.model_dump(include=place)))
+    return store.last_read(origin.document) if former else None
+
+
+def _moved_from(store: Store, snapshot: Snapshot) -> Iterator[str]:
+    """Loose files of this name that last held these bytes, and are gone."""
+    name = Path(snapshot.name).name
     for document in store.documents_with(snapshot.sha256):
         path = Path(document.removeprefix("file:"))
-        if path.is_absolute() and path.name == Path(origin.path).name and not os.path.lexists(path):
+        is_gone = not os.path.lexists(str(path).partition("!/")[0])
+        if path.is_absolute() and path.name == name and is_gone:
             last = store.last_read(document)
             if last and last.sha256 == snapshot.sha256:
-                name = {"document": origin.document}
-                store.rename(document, partial(Origin.model_copy, update=name))
-                return last
-    return None
+                yield document
 
 
 def _with_earlier_options(

@@ -29,6 +29,7 @@ class Known:
     figure: float
     qualifier: int | None
     series_id: int
+    was_there: bool  # before this change began
 
 
 def last_row(connection: sqlite3.Connection) -> int:
@@ -65,7 +66,7 @@ class KnownClaims:
                 (self._last_row, self._document_id),
             )
         )
-        for claim in (Known(*fields) for fields in found):
+        for claim in (Known(*fields, was_there=is_first) for fields in found):
             self._by_id[claim.id] = self._by_row[claim.row] = claim
             self._held[claim.snapshot_id][claim.row] = claim
         self._last_row = newest
@@ -83,6 +84,10 @@ class KnownClaims:
         while claim and (merged := self._by_id[claim.id]) is not claim:
             claim = merged
         return claim
+
+    def was_there(self, claim_id: str) -> bool:
+        claim = self.get(claim_id)
+        return claim is not None and claim.was_there
 
     def __bool__(self) -> bool:
         return bool(self._by_row)
@@ -119,6 +124,7 @@ class KnownClaims:
             older, newer = self._versions[old.snapshot_id], self._versions[new.snapshot_id]
             name = old.id if older.scope and not newer.scope else new.id
             gone, kept = (new, old) if older.priority > newer.priority else (old, new)
+            kept.was_there |= gone.was_there
             rows.append((gone.row, kept.row))
             self.see(kept, self._versions[gone.snapshot_id])
             del self._by_row[gone.row], self._held[gone.snapshot_id][gone.row]

@@ -253,10 +253,6 @@ class Store(Database):
         row = self.row_of(claim_id)
         return [self.claim(claim_id).id, *aliases_of(self.connection, [row]).get(row, [])]
 
-    def has_claim(self, claim_id: str) -> bool:
-        found = self.connection.execute(f"SELECT 1 FROM {ALL_IDS} WHERE id = ?", (claim_id,))
-        return found.fetchone() is not None
-
     def as_read(self, claim_id: str) -> StoredClaim:
         """Without the user's corrections."""
         rows, version = [self.row_of(claim_id)], self.version_of(claim_id)

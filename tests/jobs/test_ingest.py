@@ -59,7 +59,7 @@ def test_a_folder_with_nothing_to_read_is_an_error(tmp_path):
     assert result.exit_code == 2 and "nothing to read" in result.stderr
 
 
-def test_an_answer_is_remembered_for_the_same_bytes_only(tmp_path):
+def test_an_answer_is_remembered_until_every_figure_is_new(tmp_path):
     table = tmp_path / "times.csv"
     table.write_text(TABLE)
     assert "latency_ms" in run("ingest", table, "--gpu", "MI250").stderr

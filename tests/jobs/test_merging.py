@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from kernelindex.api import Index
-from tests.support import records, run
+from tests.support import Session, records
 
 HEADER = "implementation,operation,gpu,dtype,M,N,K,latency_us\n"
 MARCH = "2026-03-31"
@@ -18,36 +17,6 @@ def results(path, mine, cublas, gpu="H100"):
         HEADER + "".join(f"{name},gemm,{gpu},bf16,32,64,64,{us}\n" for name, us in rows)
     )
     return path
-
-
-class Session:
-    """The command line on one index."""
-
-    def __init__(self, db):
-        self.db = db
-
-    def __call__(self, *arguments):
-        result = run(*arguments, "--db", self.db)
-        assert result.exit_code == 0, result.stderr
-        return result
-
-    def found(self, query="", *options):
-        return records(self("search", query, "--json", *options))
-
-    def figures(self, query="status:current metric:latency", *options):
-        return sorted(record["figure"] for record in self.found(query, *options))
-
-    def send_to(self, other):
-        self("export", "-o", self.db.with_suffix(".jsonl"), "--name", "Example Lab")
-        return other("import", self.db.with_suffix(".jsonl"))
-
-    def backdate(self):
-        with Index(self.db) as index:
-            index.store.connection.executescript(
-                "UPDATE claim_rows SET added_at = 1772323200;"
-                "UPDATE snapshots SET added_at = 1772323200, completed_at = 1772323200;"
-                "UPDATE corrections SET made_at = '2026-03-01T00:00:00Z'"
-            )
 
 
 @pytest.fixture

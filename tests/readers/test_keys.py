@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 
 from kernelindex.readers.documents.prose import candidates
 from kernelindex.readers.documents.words import Words
-from tests.readers.boards import test_damaged_json, test_liger, test_mapped_formats, test_mlperf
+from tests.readers.boards import (
+    test_damaged_json,
+    test_kernelbench,
+    test_liger,
+    test_mapped_formats,
+    test_mlperf,
+)
 from tests.support import claims_in
 
 PROSE = "# Tiled\n\n## On H100\n\nOur gemm is 30% faster than cuBLAS. Our softmax takes 5 ms.\n"
@@ -37,21 +43,52 @@ SAMPLES = {
     "mapped": ("a.csv", test_mapped_formats.AITER + "gfx942,304,1,64,32,0,5.5,k,1,0.0\n"),
     "liger": ("a.csv", test_liger.table({}, test_liger.TORCH)),
     "loadgen": (test_mlperf.LOG_PATH, test_mlperf.LOG),
-    **{name: ("a.json", json.dumps(value)) for name, value in test_damaged_json.SAMPLES.items()},
+    **{
+        name: (test_kernelbench.PATH, json.dumps(value))
+        for name, value in test_damaged_json.SAMPLES.items()
+    },
     **{path.name: (path.name, path.read_bytes()) for path in sorted(TOOLS.iterdir())},
 }
 # The first and last claim of each. Changing one breaks citations.
-PINNED = {}
+PINNED = {
+    "prose": "hkkxvw4qgssg6ppc hkkxxa3g70ebtbyw",
+    "table a.csv": "61mbrr0nbvajzerz 61mbw0y7wv9ny0b1",
+    "table a.md": "hkkx768jpwgvx58s hkkx3502tebh54tz",
+    "table a.json": "841672xnknez5g2c 8416vygbtx5wxcrm",
+    "mapped": "61mbhk58t2whq8vj 61mbhk58t2whq8vj",
+    "liger": "61mbqg7z9yc8pbrz 61mb8rbh149kvzhg",
+    "loadgen": "mx0q3gtk71fse88g mx0qkwdnhzce2wcx",
+    "flashinfer-trace": "38n4d477g7pxxx8v 38n41qehhrccpgjv",
+    "gpumode-board": "38n4650fv7bbyskj 38n41wp97jbr89vk",
+    "gpumode-hf-rows": "38n44289v0stcxvt 38n4dv95whhcaj6g",
+    "inferencex-api": "38n4cqxmjswz5j0t 38n4891c1trspzwn",
+    "kernelbench-timing": "38n4r9qra92eaakp 38n4r9qra92eaakp",
+    "mlperf-summary": "38n492rt3gybw25j 38n492rt3gybw25j",
+    "sol-api-kernels": "38n4ywr06xg1ee4z 38n4ywr06xg1ee4z",
+    "cutlass.csv": "yf6630cqw5jck30e yf6636409h2t3dg9",
+    "cutlass.log": "s52s3ay125yyaw0j s52s81p6akfxxe4e",
+    "gbench.json": "8mxz5069a0ratpd8 8mxz5asv7vqhfngz",
+    "hipblaslt.log": "fqtg01rtjr9bcbe4 fqtg6f7gtmsfrhqt",
+    "llama-bench.csv": "rpf3sphmhkktn880 rpf3my26c8pydw9y",
+    "llama-bench.log": "sn3ehpwf012as5x8 sn3e3rfc8j1kncdr",
+    "nccl.log": "bhcwvsvh60gsm8wn bhcw0efcfkm4gjrr",
+    "nvbench.csv": "pt2kbadq157w1632 pt2kmke5z1gzjz1d",
+    "nvbench.json": "egaswa38m5z4d2fh egasbbyg3326hcpf",
+    "rocblas.log": "5n098gwkncvgsryg 5n09dp2mg1zntzsa",
+    "serving.log": "mjtjf1eg320b98dr mjtjd050tg41av84",
+    "sglang.jsonl": "074rk7kke5jpbwp3 074rdh4x7565rw61",
+    "vllm.json": "s1av1q21r4r1sdph s1avjh1bgkh5d93v",
+}
 
 
-def ids(text, path="a.md"):
-    return {claim.id: claim for claim in claims_in(text, path)}
+def ids(text, path="a.md", **hints):
+    return {claim.id: claim for claim in claims_in(text, path, hints=hints)}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_family_of_readers_keeps_its_ids(name):
     path, data = SAMPLES[name]
-    found = list(ids(data, path))
+    found = list(ids(data, path, reader=name if name in test_damaged_json.SAMPLES else None))
     assert f"{found[0]} {found[-1]}" == PINNED[name]
 
 
@@ -74,7 +111,9 @@ def test_an_edit_that_changes_a_meaning_moves_that_id_alone(before, after):
     "section",
     ["## {gpu}\n\n{text}\n", "## Results\n\n**{gpu}**\n\n{text}\n", "On {gpu}:\n\n- {text}\n"],
 )
-@pytest.mark.parametrize("text", ["Our gemm is 2x faster than cuBLAS.", "\n" + as_markdown(ROWS)[12:]])
+@pytest.mark.parametrize(
+    "text", ["Our gemm is 2x faster than cuBLAS.", "\n" + as_markdown(ROWS)[12:]]
+)
 def test_the_same_words_about_another_gpu_take_no_id(section, text):
     h100, a100 = (section.format(gpu=gpu, text=text) + "\n" for gpu in ("H100", "A100"))
     alone = ids(h100)
@@ -106,7 +145,7 @@ def test_a_figure_keeps_its_id_when_another_in_its_sentence_changes():
 def test_what_the_readers_recognise_moves_no_id(monkeypatch):
     """Here every list loses all its words, or every other number stops being a candidate."""
     text = PROSE + "It is 2x faster than CUB, uses 3x less memory and takes 4 ms.\n"
-    before = {claim.figure: key for key, claim in ids(text + as_markdown(ROWS)).items()}
+    before = {claim.figure: key for key, claim in ids(text).items()}
     found = candidates.candidates_in
     monkeypatch.setattr(
         "kernelindex.readers.documents.prose.reader.candidates_in",

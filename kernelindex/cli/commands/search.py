@@ -7,7 +7,7 @@ from kernelindex.cli.layout import heading, labelled
 from kernelindex.cli.options import as_of_option, db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
 from kernelindex.model.claim import Claim, Record
-from kernelindex.model.wording import statement
+from kernelindex.model.wording import statement, unofficial_text
 from kernelindex.search import Results
 from kernelindex.search.ordering import SORTS
 from kernelindex.search.summary import Sweep, spread_text
@@ -105,6 +105,7 @@ def _print_claim(claim: Claim, sweep: Sweep | None = None) -> None:
     where = claim.provenance
     status = None if claim.status == "current" else claim.status
     marks: list[str | None] = [status, *(_tags(sweep) if sweep else (claim.verdict, *claim.flags))]
+    marks.append(unofficial_text(claim))
     if claim.corrections or where.method == "manual":
         marks.append("edited here")
     lines = [(claim.id, statement(claim, rounded=True))]

@@ -35,6 +35,8 @@ def command(ids: tuple[str, ...], as_of: str | None, as_json: bool, db: Path | N
         for claim in claims:
             heading(statement(claim))
             sections = {"": _facts(claim), "Source": _source(claim), "Edited here": _edits(claim)}
+            if former := index.store.ids_of(claim.id)[1:]:
+                sections[""].insert(1, ("former ids", ", ".join(former)))
             if as_of is None:
                 sections |= _standing(index, claim)
             for title, pairs in sections.items():
@@ -72,7 +74,9 @@ def _source(claim: Claim) -> Pairs:
         ("place", ", ".join(part for part in (where.path, place_text(claim)) if part) or None),
         ("quote", where.quote),
         ("commit", "not committed" if where.uncommitted else where.commit),
+        ("branch", where.branch and f"{where.branch}, which is not the default branch"),
         ("version", where.version),
+        ("published", where.published_at and where.published_at[:10]),
         ("measured commit", where.measured_commit),
         ("sha256", where.sha256),
         ("retrieved", where.retrieved_at),

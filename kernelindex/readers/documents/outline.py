@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from kernelindex.model.gpus import find_gpus
-from kernelindex.model.origin import Origin
+from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.documents.conditions import Conditions, conditions_in, gpus_named, worded
 from kernelindex.readers.documents.mentions.hardware import one_hardware
@@ -108,7 +108,10 @@ def _document_scope(sections: list[Section], snapshot: Snapshot, title: str) -> 
 
 def _project_name(title: str, sections: list[Section], origin: Origin) -> str | None:
     """The name that a title opens with, or that the text presents, or else the repository's."""
-    repository = (origin.repository or "").rstrip("/").rpartition("/")[2].removesuffix(".git")
+    # A folder's name is private, and changes when it moves.
+    is_hosted = origin.repository and not origin.document.startswith(("git:", "file:"))
+    address = origin.repository if is_web_link(origin.repository) else origin.source
+    repository = (address or "").rstrip("/").rpartition("/")[2] if is_hosted else ""
     name = _ANNOUNCING.trim_start(re.sub(r"^\W+|[^\w)+]+$", "", _TITLE_BREAK.split(title)[0]))
     is_name = len(name.split()) <= _MAX_TITLE_WORDS and len(name) <= 40 and looks_like_name(name)
     if is_name and not is_generic(name) and not find_gpus(name):

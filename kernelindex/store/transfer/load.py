@@ -17,6 +17,7 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.identity import at_same_place
 from kernelindex.model.ids import id_scope
 from kernelindex.model.limits import MAX_FILE_BYTES
+from kernelindex.model.origin import Origin
 from kernelindex.model.terms import Relation
 from kernelindex.store import Store
 from kernelindex.store.aliases import add_alias
@@ -24,11 +25,17 @@ from kernelindex.store.codes import CURRENT, STATUSES
 from kernelindex.store.corrections import record_correction, with_changes
 from kernelindex.store.documents import documents_with, ensure_document, find_document
 from kernelindex.store.ingest import DocumentWriter, finish_change, keep_content
-from kernelindex.store.known import last_row
 from kernelindex.store.reruns import StoredRecipe, StoredRerun, insert_recipe, insert_rerun
 from kernelindex.store.transfer import lines
 from kernelindex.store.transfer.lines import Line
-from kernelindex.store.versions import StoredVersion, Version, complete_order, is_same_reading, now
+from kernelindex.store.versions import (
+    StoredVersion,
+    Version,
+    complete_order,
+    is_same_reading,
+    now,
+    versions_of,
+)
 from kernelindex.store.writer import BATCH, Batch
 
 _AboutClaim = TypeVar("_AboutClaim", lines.CorrectionLine, StoredRerun, StoredRecipe)
@@ -49,7 +56,6 @@ def load(
     loaded: set[str] = set()
     claims = 0
     with store.writing() as connection:
-        last_own = last_row(connection)
         for line in stream:
             if document and line.type in ("document", "end"):
                 added += document.finish()
@@ -67,7 +73,7 @@ def load(
                 if line.type == "correction" and line.correction.field == "hidden":
                     is_new = not _has_correction(connection, line.uid)
                     # What one's own claims show is one's own choice.
-                    if not keep_times and store.row_of(line.claim_id) <= last_own:
+                    if not (keep_times or (document and document.brought(line.claim_id))):
                         added["ignored_hide"] += is_new
                         continue
                     added["hide"] += is_new and bool(line.correction.value)
@@ -89,15 +95,14 @@ def _as_named_here(
     """
     name = line.versions[-1].origin.document
     same = [d for version in line.versions for d in documents_with(connection, "uid", version.uid)]
-    if name.startswith("file:") and not same:
-        scope = id_scope(name)
+    if name.startswith(("file:", "git:")) and not same:
         same = [
             other
             for version in line.versions
             for other in documents_with(connection, "sha256", version.sha256)
-            if other not in loaded and other.startswith("file:") and id_scope(other) == scope
+            if other not in loaded and _is_same_file(connection, version.origin, other)
         ]
-        if not same and find_document(connection, name):
+        if not same and name.startswith("file:") and find_document(connection, name):
             name = f"{name}#{line.versions[0].uid}"
     name = name if name in same or not same else same[0]
     loaded.add(name)
@@ -106,6 +111,13 @@ def _as_named_here(
         for version in line.versions
     ]
     return line.model_copy(update={"versions": versions})
+
+
+def _is_same_file(connection: sqlite3.Connection, origin: Origin, document: str) -> bool:
+    if origin.commit is None:
+        return id_scope(document) == id_scope(origin.document)
+    versions = versions_of(connection, find_document(connection, document) or 0)
+    return any((v.origin.commit, v.origin.path) == (origin.commit, origin.path) for v in versions)
 
 
 def _has_correction(connection: sqlite3.Connection, uid: str) -> bool:
@@ -159,7 +171,7 @@ class _DocumentLoad:
         self._aliases: dict[str, str] = {}
         self._ids: set[str] = set()
         self._added = 0
-        self._last_row = last_row(connection)
+        self._document.claims.catch_up()
 
     def _as_version(self, line: lines.VersionLine) -> Version:
         fields = dict(line)
@@ -230,7 +242,7 @@ class _DocumentLoad:
 
     def annotation(self, line: Line) -> Line:
         """The line with its claim's id in this index, once that claim is written."""
-        self.write_claims()
+        self._complete_claims()
         if line.type == "correction":
             return self._with_id_here(line)
         return line.model_copy(update={line.type: self._with_id_here(getattr(line, line.type))})
@@ -262,16 +274,24 @@ class _DocumentLoad:
                 joined += document.join_neighbours(version)
             elif self._added:
                 held = document.claims.held_by(version)
-                new = [claim for claim in held if claim.row > self._last_row]
+                new = [claim for claim in held if not claim.was_there]
                 own = [claim for claim in held if claim.id not in theirs]
                 pairs = at_same_place(document.read(new, version), document.read(own, version))
                 joined += document.claims.merge(pairs)
         return joined
 
+    def _complete_claims(self) -> None:
+        if self._entries:
+            self.write_claims()
+            self._document.writer.link(self._links)
+            self._added -= min(self._added, self._join_by_alias() + self._join_by_reading())
+
+    def brought(self, claim_id: str) -> bool:
+        """Whether this index lacked the claim, under any id."""
+        return not self._document.claims.was_there(claim_id)
+
     def finish(self) -> Counter[str]:
-        self.write_claims()
-        self._document.writer.link(self._links)
-        self._added -= min(self._added, self._join_by_alias() + self._join_by_reading())
+        self._complete_claims()
         changes: Counter[int] = Counter()
         if self._connection.total_changes != self._changes_before:
             changes = finish_change(self._connection, self._document.document_id)
