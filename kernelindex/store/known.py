@@ -29,7 +29,7 @@ class Known:
     figure: float
     qualifier: int | None
     series_id: int
-    was_there: bool  # before this change began
+    was_there: bool = False  # before this change began
 
 
 def last_row(connection: sqlite3.Connection) -> int:
@@ -66,7 +66,8 @@ class KnownClaims:
                 (self._last_row, self._document_id),
             )
         )
-        for claim in (Known(*fields, was_there=is_first) for fields in found):
+        for claim in (Known(*fields) for fields in found):
+            claim.was_there = is_first
             self._by_id[claim.id] = self._by_row[claim.row] = claim
             self._held[claim.snapshot_id][claim.row] = claim
         self._last_row = newest
