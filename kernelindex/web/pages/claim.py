@@ -27,6 +27,7 @@ def claim_page(index: PublicIndex, visit: Visit) -> Page:
     data = {
         **dict(claim),
         "series": series,
+        "former_ids": index.store.ids_of(claim.id)[1:],
         "excerpt": excerpt_of(index, claim),
         "linked": linked,
         "speedups": index.store.speedups_of(claim.id),
