@@ -9,9 +9,10 @@ from typing import Self
 from urllib.parse import quote
 
 from kernelindex.model.claim import Claim, Provenance
+from kernelindex.model.folders import last_part, local_folder, without_folder
 from kernelindex.model.origin import Author, Work, is_web_link
 from kernelindex.model.wording import place_text, statement, unofficial_text
-from kernelindex.sources.pages import clean_link, present_work
+from kernelindex.sources.pages import clean_link, has_secret, present_work
 
 _PAPERS = ("article", "article-journal", "paper-conference")
 _TYPE_BY_KIND = {"repository": "software", "paper": "article", "local": "dataset"}
@@ -64,7 +65,7 @@ class Citation:
     def of(cls, claim: Claim, work: Work | None) -> Self:
         where = claim.provenance
         work = present_work(work) if work else Work(title="")
-        claim = _without_folder(claim, work)
+        claim = claim if work.title == claim.subject else without_folder(claim)
         title = one_line(work.title)
         kind = work.type if title else _TYPE_BY_KIND.get(where.source_kind, "webpage")
         # A paper has one date. Software and pages are dated by the version that is cited.
@@ -111,6 +112,7 @@ class Citation:
             *_making(self.claim),
             _entry(self.claim),
             _place(self.claim),
+            _link_remark(self.claim.provenance),
             self.credit,
             f"KernelIndex claim {self.claim.id}",
         )
@@ -156,7 +158,11 @@ def _authors(work: Work, where: Provenance) -> tuple[Author, ...]:
             authors.append(Author(family=family, given=given))
         elif name := one_line(author.literal or "") or family or given:
             authors.append(Author(literal=name))
-    is_local = where.source in ("local", "manual", _folder(where)) or _has_no_remote(where)
+    is_local = where.source in (
+        "local",
+        "manual",
+        local_folder(where.repository),
+    ) or _has_no_remote(where)
     if not authors and not is_local and one_line(where.source):
         authors.append(Author(literal=one_line(where.source)))
     return tuple(authors)
@@ -166,29 +172,10 @@ def _has_no_remote(where: Provenance) -> bool:
     return where.document.startswith(("file:", "git:"))
 
 
-def _last_part(path: str) -> str:
-    return re.split(r"[/\\]", path.rstrip("/\\"))[-1]
-
-
-def _folder(where: Provenance) -> str | None:
-    """The name of the folder that a repository was read from, if it has no other address."""
-    if where.repository is None or is_web_link(where.repository):
-        return None
-    return _last_part(where.repository).removesuffix(".git")
-
-
-def _without_folder(claim: Claim, work: Work) -> Claim:
-    """Where a document names no subject, readers take its repository's name."""
-    folder, quote = _folder(claim.provenance), claim.provenance.quote or ""
-    if folder and claim.subject == folder != work.title and folder not in quote:
-        return claim.model_copy(update={"subject": None})
-    return claim
-
-
 def _file_name(where: Provenance) -> str | None:
     """The path in its repository. Folders that exist only on this machine are private."""
-    if where.path and (_has_no_remote(where) or _folder(where)):
-        return _last_part(where.path)
+    if where.path and (_has_no_remote(where) or local_folder(where.repository)):
+        return last_part(where.path)
     if where.path and where.source_kind == "web":
         return _QUERY.sub("", where.path)  # an archive may be named after its address
     return where.path
@@ -239,6 +226,15 @@ def _making(claim: Claim) -> Iterator[str]:
         )
         editors = dict.fromkeys(c.made_by or "the user of this index" for c in claim.corrections)
         yield f"Edited by {' and '.join(editors)} ({changes})"
+
+
+def _link_remark(where: Provenance) -> str | None:
+    is_cut = where.url and where.source_kind != "leaderboard" and has_secret(where.url)
+    return (
+        "The link leaves out a parameter that may be private"
+        if where.partial_url or is_cut
+        else None
+    )
 
 
 def _entry(claim: Claim) -> str | None:

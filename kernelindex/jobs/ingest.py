@@ -96,6 +96,8 @@ def _try_to_add(store: Store, found: Found) -> Outcome:
 def _add(store: Store, found: Found, snapshot: Snapshot) -> Outcome:
     notes: list[str] = []
     origin = snapshot.origin
+    if origin.partial_url:
+        notes.append(f"Its address may hold a token, so it is stored as {origin.url}.")
     last = store.last_read(origin.document, snapshot.sha256) or _adopt(store, snapshot)
     if found.history_of and not last and next(read(snapshot), None) is None:
         # A document's history starts with its first figure.

@@ -73,6 +73,7 @@ def assemble_claim(
             source_kind=origin.kind,
             document=origin.document,
             url=permalink(origin, figure.line, figure.page, figure.anchor),
+            partial_url=origin.partial_url,
             path=origin.path,
             repository=origin.repository,
             commit=origin.commit,

@@ -28,6 +28,7 @@ class Provenance(Record):
     source_kind: SourceKind
     document: str = Field(description="Names the document across its versions")
     url: str | None = Field(default=None, description="Permalink to the place")
+    partial_url: bool = Field(default=False, description="It lacks a parameter that may be a token")
     path: str | None = None
     repository: str | None = None
     commit: str | None = Field(default=None, description="Commit of the document")

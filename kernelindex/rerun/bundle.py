@@ -45,6 +45,9 @@ def write_bundle(
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch) / "bundle"
             write_contents(draft, case, options, progress)
+            # What the bundle leaves out of the case is kept here, for its result.
+            left_out = {"origins": case.origins, "case_sha256": case.sha256}
+            store.set_meta(_bundle_key(bundled_case(case)), json.dumps(left_out))
             folder.mkdir(exist_ok=True)
             for path in draft.iterdir():
                 shutil.move(path, folder)
@@ -52,9 +55,6 @@ def write_bundle(
         raise InputError(f"{folder}: {error}") from error
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error}). Choose another.") from error
-    # What the bundle leaves out of the case is kept here, for its result.
-    left_out = {"origins": case.origins, "case_sha256": case.sha256}
-    store.set_meta(_bundle_key(bundled_case(case)), json.dumps(left_out))
 
 
 def _bundle_key(case: Case) -> str:

@@ -33,11 +33,14 @@ _SHOWN_LINES = 200
 
 _LAUNCHER = '''"""Measure this bundle's claim. See README.txt."""
 
+import os
 import sys
 from pathlib import Path
 
 if sys.version_info < (3, 10):
     sys.exit("This needs Python 3.10 or later.")
+if sys.getfilesystemencoding() != "utf-8":  # the case's files may have any name
+    os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.argv])
 sys.dont_write_bytecode = True  # bytecode holds this folder's path, and the folder may travel on
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 

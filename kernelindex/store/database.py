@@ -161,7 +161,10 @@ class Database:
 
     def _prepare(self) -> None:
         if not self.path.exists():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise StoreError(f"{error.filename}: {error.strerror}. {_NO_ACCESS}") from error
         version = self._checked_version(self.connection)
         if version == schema_version():
             return

@@ -3,8 +3,11 @@
 import sqlite3
 from collections.abc import Callable
 
+from kernelindex.model.folders import local_folder
 from kernelindex.model.ids import id_scope
 from kernelindex.model.origin import Origin
+from kernelindex.store.codes import to_json
+from kernelindex.store.standing import DOCUMENT_CLAIMS
 from kernelindex.store.versions import (
     branch_of,
     save_version,
@@ -44,13 +47,22 @@ def rename_document(
     """Give each version its new origin. Returns the document's row, which is another document's
     if that one had the new name already."""
     versions = versions_of(connection, document_id)
+    folders = set()
     for version in versions:
         before, version.origin = version.origin, renamed(version.origin)
+        if folder := local_folder(before.repository):
+            folders.add(folder)
         if branch_of(version.origin) != branch_of(before):
             version.branch, version.sort_key = (
                 branch_of(version.origin),
                 sort_key_of(version.origin),
             )
+    # Release 0.1 could take the folder's name for a subject, and this is the last trace of it.
+    connection.executemany(
+        "UPDATE corrections SET original = 'null' WHERE field = 'subject' AND claim_id IN"
+        f" (SELECT id FROM claim_rows WHERE {DOCUMENT_CLAIMS}) AND original = ?",
+        [(document_id, to_json(folder)) for folder in folders],
+    )
     origin = versions[-1].origin
     target = find_document(connection, origin.document) or document_id
     if target != document_id:

@@ -69,7 +69,15 @@ def test_a_repository_with_no_remote_does_not_show_its_folder(format, document):
         **{"document": f"{document}/moonshot-runs/run.csv", "url": None},
         **{"source": "moonshot", "repository": "/home/me/moonshot"},
     }
-    text = cited(format, claim_of(path="moonshot-runs/run.csv", origin=origin, subject="moonshot"))
+    text = cited(
+        format,
+        claim_of(
+            path="moonshot-runs/run.csv",
+            origin=origin,
+            subject="moonshot",
+            context={"inferred_from": {"subject": "document"}},
+        ),
+    )
     assert "moonshot" not in text
     assert "run.csv" in text or format == "latex-table"
 
@@ -127,3 +135,8 @@ def test_a_retraction_comes_first_and_names_the_correction():
     assert Citation.of(claim, None).note.startswith(
         f"Retracted by its author (see claim {'b' * 16})"
     )
+
+
+def test_a_link_that_lacks_a_parameter_says_so():
+    origin = {"kind": "web", "url": "https://example.org/post", "partial_url": True}
+    assert "leaves out a parameter" in Citation.of(claim_of(origin=origin), None).note

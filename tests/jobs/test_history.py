@@ -214,6 +214,17 @@ def test_a_repository_that_gets_a_remote_joins_what_was_read_from_there(ki, repo
     assert standing(ki) == {5: "superseded", 6: "current"}
 
 
+def test_a_folders_name_leaves_corrections_when_the_repository_gets_a_remote(ki, tmp_path):
+    repo = Repo(tmp_path / "moonshot")
+    repo.commit({"a.csv": "N,latency_ms\n64,5\n"})
+    ki("ingest", repo.folder)
+    for subject in ("moonshot", "scan"):
+        ki("correct", ki.found("")[0]["id"], f"subject={subject}")
+    repo.git("remote", "add", "origin", HOME)
+    ki("ingest", repo.folder)
+    assert ki.found("")[0]["corrections"][-1]["original"] is None
+
+
 def test_a_changed_licence_or_credit_is_picked_up(ki, repo):
     repo.commit(row(5))
     ki("ingest", repo.folder)

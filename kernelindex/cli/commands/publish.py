@@ -22,7 +22,8 @@ def command(folder: Path, db: Path | None) -> None:
         published = publish(store, folder)
     for source, documents in sorted(published.withheld.items()):
         warn(
-            f"Left out {documents:,} of {source}'s documents: private, or not licensed for sharing."
+            f"Left out {documents:,} of {source}'s documents: private, not licensed for sharing, "
+            "or at an address that may hold a token."
         )
     warn(f"Wrote {published.claims:,} claims. Serve them with:")
     warn(f"  kernelindex serve --db {shlex.quote(str(published.path))}")

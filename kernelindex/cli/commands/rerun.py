@@ -23,6 +23,7 @@ from kernelindex.cli.worker_options import (
 )
 from kernelindex.jobs.indexing import open_store
 from kernelindex.model.errors import InputError
+from kernelindex.model.folders import without_folder
 from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
 from kernelindex.rerun.bundle import write_bundle
 from kernelindex.rerun.bundle_contents import contents_text
@@ -164,7 +165,7 @@ def command(
     local += [entry_job(entry, solution, claimed)] if entry and not ids else []
 
     with open_store(db, note=warn) as store, _interruptible():
-        claims = {claim.id: claim for claim in map(store.claim, ids)}
+        claims = {c.id: without_folder(c) if bundle else c for c in map(store.claim, ids)}
         for_claim = partial(job_for, store, recipe=recipe, entry=entry, solution=solution)
         planned = [*local, *map(for_claim, claims.values())]
         jobs = [job for job in planned if isinstance(job, Job)]

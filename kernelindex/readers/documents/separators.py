@@ -16,6 +16,7 @@ _SEPARATED = re.compile(
     rf"{_START}(?:(?P<grouped>[1-9][0-9]{{0,2}}(?:[{_SPACES}'’][0-9]{{3}}){{1,5}})"
     r"(?:[.,][0-9]{1,9})?"
     r"|(?P<dotted>[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,5}),[0-9]{1,9}"
+    rf"|(?P<spaced>[0-9]{{1,3}}\.[0-9]{{3}}(?:[{_SPACES}][0-9]{{3}}){{1,3}})"
     r"|(?P<lakhs>[1-9][0-9]?(?:,[0-9]{2}){1,4},[0-9]{3})"
     r"|(?![1-9][0-9]{0,2},[0-9]{3}(?![0-9]))(?P<whole>[0-9]{1,9}),(?P<fraction>[0-9]{1,9}))"
     r"(?![0-9]|[.,][0-9])"
@@ -29,9 +30,11 @@ _SIZE_BEFORE = re.compile(
     r"(?: of| ?[=:])?|\b[a-z]{1,2} ?=) ?$",
     re.IGNORECASE,
 )
+# "per step: 1 550 ms" and "t = 1 550 ms" only look like "batch 8 550 TFLOPS".
+_MAY_LEAD_A_FIGURE = re.compile(r"(?::|(?:\bper|[0-9]) \w+|\b[tT] ?=) ?$")
 _FIGURE_NEXT = re.compile(
     r"(?:^|[(\[~≈<>≤≥:→±/|]|[^0-9][,;.]|[0-9x] ?[-–—]|\b(?:at|to|of|from|is|are|was|and|about"
-    r"|around|over|under|than|nearly|roughly|only|vs\.?|between|by|with|in"
+    r"|around|over|under|than|nearly|roughly|only|vs\.?|between|by|in"
     r"|(?:reach|achiev|deliver|sustain|serv|tak|process|generat|us|need|giv|averag|measur)"
     r"(?:e|s|es|ed|ing)?|hits?|gets?|took)) ?$",
     re.IGNORECASE,
@@ -65,14 +68,15 @@ def with_english_separators(text: str, has_unit: Callable[[int], bool] | None = 
 
 def _english(number: re.Match[str], before: str, is_figure: bool, *, is_cell: bool) -> str | None:
     written, follows_size = number[0], bool(_SIZE_BEFORE.search(before))
-    if number["lakhs"]:
+    if number["lakhs"] or number["spaced"]:
         return None if is_figure else written
     if number["dotted"]:
         return written.translate(str.maketrans(".,", ",.")) if is_figure else None
     if number["grouped"]:
         is_one_number = re.search(r"['’]|\s0", written)
         if follows_size and not is_one_number:
-            return re.split(r"\s", written)[0]
+            is_size = " " in written and not _MAY_LEAD_A_FIGURE.search(before)
+            return written.partition(" ")[0] if is_size else None
         if is_one_number or (is_figure and _FIGURE_NEXT.search(before)):
             return re.sub(r"[\s'’]", ",", written.replace(",", "."))
         return None

@@ -88,7 +88,10 @@ class AllowList:
         # Beside ~/bin and ~/.local/bin lie the user's own files, and no compiler's.
         personal = {Path.home().resolve(), Path(python.user_base).resolve()}
         folders = [tool.resolve().parent for tool in tools]
-        prefixes += [f.parent for f in folders if f.name == "bin" and f.parent not in personal]
+        above = (folder.parent for folder in folders if folder.name == "bin")
+        prefixes += [
+            folder for folder in above if folder not in personal and not _is_project(folder)
+        ]
         for prefix in dict.fromkeys(prefixes):
             if os.access(prefix, os.R_OK) and not self._covers(prefix / "bin"):
                 self.installations.append(prefix)
@@ -125,6 +128,7 @@ class AllowList:
             self._add_trees([folder])
         elif os.access(folder, os.R_OK) and folder.is_dir():
             files = [*_importable(folder, is_package, _NAMESPACE_DEPTH), *_installed_in(folder)]
+            files = list(dict.fromkeys([*files, *_headers_in(folder)]))
             self.projects.append(folder)
             self.files += files
             self.folders += dict.fromkeys([folder, *(file.parent for file in files)])
@@ -189,6 +193,22 @@ def _importable(
             yield from _importable(path, not _is_project(path), depth, (*above, real))
         elif depth and _may_be_namespace(path):
             yield from _importable(path, False, depth - 1, (*above, real))
+
+
+def _headers_in(project: Path) -> Iterator[Path]:
+    """Its own, and those of libraries such as CUTLASS that it keeps in a folder or a submodule."""
+    pending = (
+        list(_matching(project, "include */include */*/include")) if _is_project(project) else []
+    )
+    while pending:
+        path = pending.pop()
+        is_hidden = any(part.startswith(".") for part in path.relative_to(project).parts)
+        if is_hidden or not path.resolve().is_relative_to(project.resolve()):
+            continue
+        if _is_readable_file(path) and _is_code(path):
+            yield path
+        elif not path.is_symlink():
+            pending += _visible(path)
 
 
 def _may_be_namespace(folder: Path) -> bool:

@@ -25,6 +25,10 @@ from tests.support import claims_in
         ("gemm,4096,0.45ms", [0.45]),
         ("1.5,2.5x", [2.5]),
         # Either way
+        ("Latency per step: 1 550 ms, or t = 1 550 ms", []),
+        ("On 8 GPUs 12\u202f550 tok/s", []),
+        ("It takes 0.123 456 ms", []),
+        ("With 8 400 GB/s links", []),
         ("Llama 3 405 tok/s", []),
         ("Tiled 1 200–1 550 TFLOPS", []),
         ("at batch 32,15ms", []),

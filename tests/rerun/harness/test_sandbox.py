@@ -105,6 +105,20 @@ def test_a_project_on_the_path_gives_its_code_and_nothing_else(
     assert (CANARY in output) == (any_sandbox is None)
 
 
+def test_a_projects_headers_are_readable_but_its_build_tool_opens_nothing_else(
+    printed, project, monkeypatch, sandbox
+):
+    headers = ["3rdparty/tiles/include/a/b/c/d.hpp", "extern/tiles/include/e.cuh"]
+    private = ["lib/.env", "bin/deploy", "3rdparty/tiles/include/notes.txt", "extern/tiles/.git"]
+    files = {**dict.fromkeys(headers, "tile"), **dict.fromkeys(private, CANARY), "bin/make": ""}
+    write_tree(project, files)
+    for program in (project / "bin").iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("PYTHONPATH", str(project))
+    monkeypatch.setenv("PATH", f"{project}/bin:{os.environ['PATH']}")
+    assert printed(f"cd {project}; cat {' '.join(headers)}; {read_all(project)}") == "tiletile"
+
+
 @pytest.mark.parametrize("by", ["path", "hook", "link"])
 def test_so_does_one_that_is_installed_editable(printed, project, tmp_path, sandbox, by):
     interpreter, site = new_environment(tmp_path / "env")
