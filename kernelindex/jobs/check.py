@@ -142,11 +142,15 @@ class _DocumentCheck:
             return "unreachable", None, self._unreachable
         if today is None:
             return "gone", None, "The document no longer exists."
-        alike = self._new(today.by_number.get(then.figure.figure, []))
+        same_number = today.by_number.get(then.figure.figure, [])
+        alike = self._new(same_number)
         match = identity.carried_over if self._pinned else identity.read_alike
         same = today.find([then.id, *ids])
+        if same is None and then.figure.qualifier:
+            # Rows that differ only to the right of their figures may have changed places.
+            same = next((one for one in same_number if _is_same_row(then, one)), None)
         if same is None or _restated(then.figure, same.figure):
-            same = _partner(match([then], alike)) or same
+            same = _partner(match([then], same_number if same else alike)) or same
         if same:
             if same.figure.retracted and claim.status != "retracted":
                 return "changed", same, "Its author has withdrawn it."
@@ -180,6 +184,11 @@ def _partner(pairs: Iterator[tuple[_Named, _Named]]) -> _Named | None:
     return next((new for _, new in pairs), None)
 
 
+def _is_same_row(one: _Named, other: _Named) -> bool:
+    first, second = one.figure, other.figure
+    return (first.statement, first.qualifier) == (second.statement, second.qualifier)
+
+
 def _is_same_prose_figure(one: Figure, other: Figure) -> bool:
     return (
         one.series.method == other.series.method == "prose" and one.series.unit == other.series.unit
@@ -188,10 +197,8 @@ def _is_same_prose_figure(one: Figure, other: Figure) -> bool:
 
 def _restated(then: Figure, now: Figure) -> str | None:
     """What the source now says otherwise of a figure, in words that its id leaves out."""
-    for field in ("unit", "gpu", "dtype", "baseline"):
-        before, after = getattr(then.series, field), getattr(now.series, field)
-        if before and after and before != after:
-            return field
+    if field := identity.restated_field(then.series, now.series):
+        return field
     is_relabelled = qualifiers_conflict(then.qualifier, now.qualifier)
     return "row" if is_relabelled and not identity.agrees(then, now) else None
 

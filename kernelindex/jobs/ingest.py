@@ -1,32 +1,27 @@
 """Put the documents of a target into an index."""
 
-import os
-import re
+import json
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
-from dataclasses import asdict, replace
-from functools import partial
-from itertools import groupby, islice
-from pathlib import Path
+from contextlib import nullcontext
+from dataclasses import asdict
+from itertools import groupby
 from typing import Literal
 
 from kernelindex.jobs.indexing import finish_indexing, index_snapshot
+from kernelindex.jobs.options import with_earlier_options
+from kernelindex.jobs.renames import FormerNames, apply_renames
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import (
     FetchError,
     InputError,
     UnrecognisedFormatError,
 )
-from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Hints, Snapshot
+from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.pages import present_name
 from kernelindex.sources.targets import Absences, Found, Item, Renames
+from kernelindex.sources.targets.items import FileList, Listing
 from kernelindex.store import Ingested, Store
-from kernelindex.store.versions import StoredVersion
-
-_ABOUT_THE_RUN = ("gpu", "dtype", "operation", "subject")
 
 
 class Outcome(Record):
@@ -48,12 +43,13 @@ def ingest(
     store: Store, items: list[Item], progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Iterator[Outcome]:
     """The documents that the user named go in together or not at all; the rest one by one."""
+    former_names = FormerNames(store)
     with store.attempt():
         for item in items:
             if isinstance(item, Renames):
-                _rename(store, item)
+                apply_renames(store, item)
         named = [item for item in items if isinstance(item, Found) and item.named]
-        outcomes = [_add(store, found, found.load()) for found in named]
+        outcomes = [_add(store, found, found.load(), former_names) for found in named]
     yield from outcomes
     for _, run in groupby(enumerate(items), key=_group):
         steps = list(run)
@@ -62,7 +58,7 @@ def ingest(
             outcomes = []
             for done, item in steps:
                 progress(done, len(items))
-                outcomes += _take(store, item)
+                outcomes += _take(store, item, former_names)
         yield from outcomes
     finish_indexing(store)
 
@@ -70,40 +66,42 @@ def ingest(
 def _group(step: tuple[int, Item]) -> int | str:
     """The versions of one file go in together."""
     done, item = step
-    return (not isinstance(item, Renames) and item.history_of) or done
+    return (isinstance(item, Found | Absences) and item.history_of) or done
 
 
-def _take(store: Store, item: Item) -> Iterator[Outcome]:
+def _take(store: Store, item: Item, former_names: FormerNames) -> Iterator[Outcome]:
     if isinstance(item, Absences):
         yield from mark_absences(store, item)
+    elif isinstance(item, Listing):
+        yield from _apply_newest_listing(store, item)
     elif isinstance(item, Found) and not item.named:
-        outcome = _try_to_add(store, item)
+        outcome = _try_to_add(store, item, former_names)
         if not item.is_repeat or outcome.added or outcome.kept:
             yield outcome
 
 
-def _try_to_add(store: Store, found: Found) -> Outcome:
+def _try_to_add(store: Store, found: Found, former_names: FormerNames) -> Outcome:
     try:
         snapshot = found.load()
         with store.attempt():
-            return _add(store, found, snapshot)
+            return _add(store, found, snapshot, former_names)
     except (InputError, FetchError) as error:
         if isinstance(error, UnrecognisedFormatError):
             return Outcome(name=found.name, result="passed_over")
         return Outcome(name=found.name, result="failed", error=str(error))
 
 
-def _add(store: Store, found: Found, snapshot: Snapshot) -> Outcome:
+def _add(store: Store, found: Found, snapshot: Snapshot, former_names: FormerNames) -> Outcome:
     notes: list[str] = []
     origin = snapshot.origin
     if origin.partial_url:
         notes.append(f"Its address may hold a token, so it is stored as {origin.url}.")
-    last = store.last_read(origin.document, snapshot.sha256) or _adopt(store, snapshot)
+    last = store.last_read(origin.document, snapshot.sha256) or former_names.adopt(snapshot)
     if found.history_of and not last and next(read(snapshot), None) is None:
         # A document's history starts with its first figure.
         return Outcome(name=found.name, result="read", document=origin.document)
     if last:
-        snapshot = _with_earlier_options(store, snapshot, last, notes.append)
+        snapshot = with_earlier_options(store, snapshot, last, notes.append)
     try:
         ingested = index_snapshot(store, snapshot, notes.append)
     except UnrecognisedFormatError as error:
@@ -120,76 +118,6 @@ def _add(store: Store, found: Found, snapshot: Snapshot) -> Outcome:
         {"name": found.name, "result": result, "commit": origin.commit, "notes": notes}
         | _counts(ingested)
     )
-
-
-def _rename(store: Store, renames: Renames) -> None:
-    for document in store.documents(renames.prefix):
-        origins = [version.origin for version in store.versions(document)]
-        changes = ((old, renames.renamed(old)) for old in reversed(origins))
-        old, new = next((change for change in changes if change[1]), (None, None))
-        if old and new and (old.document, old.repository) != (new.document, new.repository):
-            store.rename(document, partial(_renamed_like, new, renames))
-
-
-def _renamed_like(example: Origin, renames: Renames, origin: Origin) -> Origin:
-    """What shows that one version belongs to a repository holds for the others."""
-    names = example.model_dump(include={"document", "source", "repository"})
-    return renames.renamed(origin) or origin.model_copy(update=names)
-
-
-def _adopt(store: Store, snapshot: Snapshot) -> StoredVersion | None:
-    """Find a new document under a name that it used to have, and give it this one."""
-    origin = snapshot.origin
-    if origin.kind == "local":
-        former = list(islice(_moved_from(store, snapshot), 1))
-    elif origin.kind in ("web", "feed"):
-        stored = store.documents(re.split("[?;#]", origin.document)[0])
-        former = [name for name in stored if name != origin.document == present_name(name)]
-    else:
-        return None
-    place = {"document", "url", "partial_url", "shareable"} if origin.url else {"document"}
-    for document in former:
-        store.rename(document, partial(Origin.model_copy, update=origin.model_dump(include=place)))
-    return store.last_read(origin.document) if former else None
-
-
-def _moved_from(store: Store, snapshot: Snapshot) -> Iterator[str]:
-    """Loose files of this name that last held these bytes, and are gone."""
-    name = Path(snapshot.name).name
-    for document in store.documents_with(snapshot.sha256):
-        path = Path(document.removeprefix("file:"))
-        is_gone = not os.path.lexists(str(path).partition("!/")[0])
-        if path.is_absolute() and path.name == name and is_gone:
-            last = store.last_read(document)
-            if last and last.sha256 == snapshot.sha256:
-                yield document
-
-
-def _with_earlier_options(
-    store: Store, snapshot: Snapshot, last: StoredVersion, note: Note
-) -> Snapshot:
-    """What the user once said about a file still holds, unless they say otherwise."""
-    given = snapshot.hints.model_dump(exclude_defaults=True)
-    remembered = {*_ABOUT_THE_RUN, "unit", "baseline"}
-    if "reader" not in given and "mapping" not in given:
-        remembered |= {"reader", "mapping"}
-    kept = last.hints.model_dump(include=remembered - given.keys(), exclude_defaults=True)
-    held = replace(snapshot, hints=Hints(**kept | given))
-    doubtful = [name for name in _ABOUT_THE_RUN if name in kept]
-    if not doubtful or last.sha256 == snapshot.sha256 or _keeps_a_figure(store, held, last):
-        return held
-    options = " ".join(f"--{name} {kept.pop(name)}" for name in doubtful)
-    note(f"{snapshot.name}: every figure is new, so `{options}` is dropped. Give it if it holds.")
-    return replace(snapshot, hints=Hints(**kept | given))
-
-
-def _keeps_a_figure(store: Store, snapshot: Snapshot, last: StoredVersion) -> bool:
-    """A file that has grown or been edited does. One that another run overwrote does not."""
-    earlier = Snapshot(last.origin, store.content(last.sha256) or b"", last.hints, snapshot.sibling)
-    with suppress(InputError):
-        numbers = {(figure.figure, figure.series.unit) for figure in read(earlier)}
-        return any((figure.figure, figure.series.unit) in numbers for figure in read(snapshot))
-    return False
 
 
 def _may_be_an_error_page(origin: Origin) -> bool:
@@ -211,6 +139,15 @@ def mark_absences(store: Store, absences: Absences) -> Iterator[Outcome]:
                     {"name": origin.path or document, "result": "vanished", "commit": origin.commit}
                     | _counts(ingested)
                 )
+
+
+def _apply_newest_listing(store: Store, listing: Listing) -> Iterator[Outcome]:
+    key, own = f"files:{listing.repository}", listing.files
+    known = FileList(*json.loads(stored)) if (stored := store.meta(key)) else None
+    if known and known.date > own.date and not listing.follows(known.commit):
+        yield from mark_absences(store, listing.absences(known))
+    elif known != own:
+        store.set_meta(key, json.dumps(own))
 
 
 def _counts(ingested: Ingested) -> dict[str, object]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
-from kernelindex.model.figure import Figure
+from kernelindex.model.figure import Figure, Series
 
 _DESCRIBING = ("subject", "operation", "baseline", "statistic", "gpu", "gpu_count", "dtype")
 _OF_THE_RUN = ("measured_on", "measured_commit")
@@ -34,6 +34,15 @@ def _facts(figure: Figure, names: tuple[str, ...] = (*_DESCRIBING, *_OF_THE_RUN)
 def agrees(old: Figure, new: Figure) -> bool:
     """Whether everything that was read of the old figure holds for the new one."""
     return _facts(old).items() <= _facts(new).items()
+
+
+def restated_field(old: Series, new: Series) -> str | None:
+    """One that two readings of the same words both give, and differently."""
+    for field in ("unit", "gpu", "dtype"):
+        before, after = getattr(old, field), getattr(new, field)
+        if before and after and before != after:
+            return field
+    return None
 
 
 def _pairs(

@@ -16,7 +16,9 @@ from typing import NamedTuple
 from kernelindex.model.ids import digest, qualifier_of
 
 _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
-_MODEL_NUMBER = re.compile(r"\b(?:[RG]T?X ?[0-9]{3,4}|[A-Z]{1,4}[0-9]{1,4}[A-Z]?)\b", re.ASCII)
+_MODEL_NUMBER = re.compile(
+    r"\b(?:[RG]T?X ?[0-9]{3,4}|[A-Z]{1,4}[0-9]{2,4}[A-Z]?|[LT]4|(?:FP|INT)[0-9])\b", re.ASCII
+)
 _CONDITION = re.compile(
     r"[a-z.-]{0,20}[0-9][a-z0-9.]*|forward|backward|\b[fb]wd|training|inference|prefill|decod|\bcpu"
 )
@@ -38,14 +40,15 @@ _ABBREVIATION = re.compile(
 )
 _NUMBERING = re.compile(r"^(?:(?:Table|Figure|Fig\.|Tab\.) ?\w{1,4}[.:]|[\d.]+|[A-Z]{1,4}\.) ")
 
+# Narrow on purpose: a result taken for a label only makes an id more particular.
 _MEASURE_HEADER = re.compile(
-    r"(?!.*(?:name|type|mode|kind|units?|stamp)$).*(?:(?<![a-z])(?:[mnuµμ]?s\)|[mnuµμ]s|sec(?:ond)?s?"
-    rf"|{_RATE}|[gm]bs|bw|fps|qps|mean|median|avg|min|max|p[0-9]{{2}}|err(?:or)?|noise|ratio)"
-    r"(?![a-z])|time|latenc|throughput|flops|bandwidth|speed|duration|elapsed|std|%)"
+    rf".*(?:(?<![a-z])(?:s\)|(?:[mnuµμ]s|{_RATE}|[gm]bs|bw|fps|qps)(?![a-z]))"
+    r"|(?<![a-z])(?:mean|median|avg|min|max|p[0-9]{2}|err(?:or)?|noise|std(?:dev)?|sec(?:ond)?s?)\)?$"
+    r"|time(?![a-z])|latenc|throughput|flops|bandwidth|speed|duration|elapsed)"
 )
 _UNIT_HEADER = re.compile(r"units?$")
 _ROW_NUMBER_HEADER = re.compile(r"#|no\.?|index|idx|rank|column1|unnamed:0")
-_NO_VALUE = re.compile(r"[-–—]*|n/?a|nan|none|null|oom")
+_NO_VALUE = re.compile(r"[-–—]*|n/?a|nan|none|null|oom|inf|fail(?:ed)?|error|timeout")
 _DECIMAL = re.compile(r"[-+~]?[0-9]*[.,][0-9]+(?:e[-+]?[0-9]+)?")
 _MEASURED_CELL = re.compile(
     rf"[-+~≈<>]?{_NUMBER.pattern}(?:[mnuµμ]?s\b|{_RATE}|[x×%](?![0-9])|[±(/])"
@@ -89,37 +92,29 @@ def _conditions_in(text: str) -> str:
 
 
 class Context(NamedTuple):
-    """What tells a block from the same words elsewhere in its document.
+    """What tells a block from the same words elsewhere in its document."""
 
-    Outer headings are often reworded or rearranged, so only their conditions count.
-    """
-
-    outline: tuple[tuple[int, str], ...] = ()  # each heading's level and conditions
-    heading: str = ""
+    headings: tuple[tuple[int, str], ...] = ()  # each with its level
     lead_in: str = ""  # a sentence just before the block that ends in a colon, or its caption
     models: str = ""  # H100 or FP8, from the section's last sentence with one and no measurement
     models_before_list: str = ""
 
     @property
     def key(self) -> str:
-        return _digest(self._outline, _spelled(self.heading), _spelled(self.lead_in), self.models)
+        headings = (_spelled(words) for _, words in self.headings if words)
+        return _digest(*headings, _spelled(self.lead_in), self.models)
 
     @property
     def conditions(self) -> str:
         """For a figure's `key`: a section that is only renamed holds the same measurements."""
-        return _digest(self._outline, _conditions_in(self.lead_in), self.models)
-
-    @property
-    def _outline(self) -> str:
-        return ",".join(conditions for _, conditions in self.outline if conditions)
+        return _conditions_in(" ".join([*(words for _, words in self.headings), self.lead_in]))
 
     def under(self, level: int, heading: str, *, is_title: bool = False) -> "Context":
         """A title changes with each release, so only its model numbers count."""
         words = (
             ",".join(_MODEL_NUMBER.findall(heading)) if is_title else _NUMBERING.sub("", heading)
         )
-        outer = (above for above in self.outline if above[0] < level)
-        return Context((*outer, (level, _conditions_in(words))), words)
+        return Context((*(above for above in self.headings if above[0] < level), (level, words)))
 
     def for_item(self) -> "Context":
         """An item of a list, such as of news, takes nothing from the items above it."""
@@ -200,13 +195,11 @@ class RowKeys:
     def __init__(
         self, table: str, header: Sequence[str], spell: Callable[..., str], *, is_ordered: bool
     ) -> None:
-        self._table, self._header, self._spell = table, header, spell
+        self._table, self._spell = table, spell
         self._is_ordered = is_ordered
         self._names = list(map(_column_name, header))
-        self._labelling = sorted(
-            (at for at, name in enumerate(header) if self._is_stub(at) or not _is_measure(name)),
-            key=self._names.__getitem__,
-        )
+        self._by_name = sorted(range(len(header)), key=self._names.__getitem__)
+        self._holds_results = list(map(_is_measure, header))
         self._labellers = cache(self._labeller)
 
     def _is_stub(self, column: int) -> bool:
@@ -219,8 +212,8 @@ class RowKeys:
     def for_column(self, column: int) -> Callable[[Sequence[object]], tuple[str, int | None]]:
         """A function from a row's cells to the statement and qualifier of its cell here."""
         # Beside a column that is named as a measurement, other decimals are settings.
-        with_decimals = _is_measure(self._header[column])
-        others = [at for at in self._labelling if at != column]
+        with_decimals = self._holds_results[column]
+        others = [at for at in self._by_name if at != column]
         left = [at for at in others if self._is_naming(at, column)]
         right = [at for at in others if not self._is_naming(at, column)]
         to_left, to_right = (
@@ -230,23 +223,28 @@ class RowKeys:
 
         def keys(cells: Sequence[object]) -> tuple[str, int | None]:
             naming = "".join(map(call, to_left, map(cells.__getitem__, left)))
-            if not right:
-                return own + naming, None
             rest = "".join(map(call, to_right, map(cells.__getitem__, right)))
             return (own + naming, _qualifier(rest)) if naming else (own + rest, None)
 
         return keys
 
     def _labeller(self, column: int, with_decimals: bool) -> Callable[[object], str]:
-        return lru_cache(maxsize=4096)(partial(self._label, column, with_decimals))
+        label = lru_cache(maxsize=4096)(partial(self._label, column, with_decimals))
+        if not self._holds_results[column]:
+            return label
+        # A column named "runtime" may hold words.
+        return lambda cell: label(cell) if type(cell) is str and cell[:1].isalpha() else ""
 
     def _label(self, column: int, with_decimals: bool, cell: object) -> str:
         """Empty for a cell that holds a measurement, a row's number, or nothing."""
         text = _spelled(self._spell(cell))
-        if _ROW_NUMBER_HEADER.fullmatch(self._names[column]) and len(self._labelling) > 1:
+        if (
+            _ROW_NUMBER_HEADER.fullmatch(self._names[column])
+            and self._holds_results.count(False) > 1
+        ):
             is_measured = _NUMBER.fullmatch(text)
         elif self._is_stub(column):
-            is_measured = _NUMBER.fullmatch(text) if _is_measure(self._header[column]) else None
+            is_measured = None
         elif with_decimals:
             is_measured = _WITH_UNIT.match(text) if not text.endswith("%") else None
         else:

@@ -51,6 +51,12 @@ class Clone:
         sha = other.commit or ""
         return sha in self._merged or (self._has(sha) and not self.repository.is_on_a_branch(sha))
 
+    def has_switched_from(self, other: Origin) -> bool:
+        """Whether a version was read from a branch of this clone that is no longer checked out."""
+        if not (other.checkout and other.branch and self._has(other.commit or "")):
+            return False
+        return other.branch not in self.repository.checked_out_branches()
+
     @cached_property
     def _default_line(self) -> set[str]:
         return set(self.repository.main_line(self.default_tip.sha)) if self.default_tip else set()

@@ -13,8 +13,10 @@ from kernelindex.model.ids import digest
 # "gemm", "MI300X", "8x7B" or "2026", but not a random string.
 _WORD = r"(?=[^\W_])\d{0,10}+(?:[^\W\d_]{1,14}+(?:\d{1,5}+[^\W\d_]{0,2}+)?)?"
 _LABEL = rf"(?!.{{65}})(?:{_WORD}(?:[-_.,:/ ]{_WORD})*+)?"
-_IDENTIFIERS = "id|p|r|t|v|no|nr|(?:page|post|article|item|story|topic|doc|news|cur|old|run|kernel"
-    "|thread|[fpt])[-_]?id"
+_IDENTIFIERS = (
+    "id|p|r|t|v|no|nr"
+    "|(?:page|post|article|item|story|topic|thread|doc|news|cur|old|run|kernel|[fpt])[-_]?id"
+)
 _DESCRIPTIONS = """
     page paged pg offset start limit per_page sort order tab view section chapter part category cat
     tag topic post article item story doc title name slug file filename path q query search filter

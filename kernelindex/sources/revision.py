@@ -65,6 +65,11 @@ class Revision:
         listed = self._listing(path)
         return listed[1].hints if listed else Hints()
 
+    def speaks_for(self, path: str) -> bool:
+        """Not for a file that a known source keeps on another branch."""
+        listed = self._listing(path)
+        return not listed or listed[1].branch in (None, self.branch)
+
     def stating(self, path: str) -> "Revision":
         """A file that a branch has not touched is still the default branch's word."""
         change = self.last_change(path) if self.base else None

@@ -118,6 +118,12 @@ class KnownClaims:
         claim.snapshot_id = version.id
         self._held[version.id][claim.row] = claim
 
+    def rename(self, claim: Known, claim_id: str) -> None:
+        """Make one of its aliases its id."""
+        if claim.id != claim_id:
+            rename_claims(self._connection, [(claim.row, claim_id)])
+            self._by_id[claim_id], claim.id = claim, claim_id
+
     def merge(self, pairs: Iterable[tuple[StoredClaim | Known, StoredClaim | Known]]) -> int:
         """Make one claim of each pair, under the second's id unless only that is from format 1."""
         rows, names = [], []

@@ -1,5 +1,6 @@
 """Apply the ordered SQL files of schema/. Their count is the index's format version."""
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,11 +21,23 @@ def migrate(connection: sqlite3.Connection) -> None:
     """Bring the index up to date inside the caller's transaction, so that it is all or nothing."""
     import sqlite_utils
 
+    (before,) = connection.execute("PRAGMA user_version").fetchone()
     migrations = sqlite_utils.Migrations("kernelindex")
     for file in migration_files():
         migrations(name=file.stem)(_step(file))
     migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))
+    if before == 1:
+        _learn_starter_ids(connection)
     connection.execute(f"PRAGMA user_version = {schema_version()}")
+
+
+def _learn_starter_ids(connection: sqlite3.Connection) -> None:
+    """So that an id cited from a new index resolves here before anything is read again."""
+    lines = (bundled("data") / "starter.jsonl").read_bytes().splitlines()
+    connection.executemany(
+        "INSERT OR IGNORE INTO aliases SELECT ?, row FROM claim_rows WHERE id = ?",
+        ((line["id"], old) for line in map(json.loads, lines) for old in line.get("aliases", ())),
+    )
 
 
 def _step(file: Path) -> Callable[[Any], None]:

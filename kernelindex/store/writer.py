@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from kernelindex.model.assemble import base_values
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure
-from kernelindex.model.identity import agrees
+from kernelindex.model.identity import agrees, restated_field
 from kernelindex.model.ids import qualifiers_conflict, variant_id
 from kernelindex.model.terms import Relation
 from kernelindex.model.units import base_scale
@@ -27,7 +27,7 @@ from kernelindex.store.known import Known, KnownClaims
 from kernelindex.store.records import KEEP_READING, RecordReader
 from kernelindex.store.series import intern_series, sentence_of
 from kernelindex.store.shapes import ShapeWriter
-from kernelindex.store.versions import StoredVersion
+from kernelindex.store.versions import StoredVersion, is_same_reading
 
 BATCH = 5_000
 _MOST_REMEMBERED_SERIES = 50_000
@@ -143,8 +143,7 @@ class ClaimWriter:
         new, sighted, replaced = [], {}, {}
         for index, figure in enumerate(batch.figures):
             known = self._known.get(batch.ids[index])
-            if known and self._means_something_else(known, figure):
-                other = variant_id(batch.ids[index], f"{figure.qualifier} {figure.series.unit}")
+            if known and (other := self._other_meaning(known, batch.ids[index], figure)):
                 self._renamed[batch.ids[index]] = batch.ids[index] = other
                 known = self._known.get(other)
             if known is None:
@@ -154,21 +153,30 @@ class ClaimWriter:
                 self._known.see(known, version)
             elif known.snapshot_id != version.id:
                 replaced[index] = known
+                if version.scope and not self._versions[known.snapshot_id].scope:
+                    self._known.rename(known, batch.ids[index])
                 self._known.move(known, version)
         self._sight(batch.only(list(sighted)), list(sighted.values()))
         self._replace(batch.only(list(replaced)), list(replaced.values()))
         return batch.only(new)
 
-    def _means_something_else(self, known: Known, figure: Figure) -> bool:
-        """Whether the source changed words that the id leaves out, and the meaning with them."""
+    def _other_meaning(self, known: Known, claim_id: str, figure: Figure) -> str | None:
+        """Another id, if the source changed words that this one leaves out, and its meaning."""
         held, version = self._versions[known.snapshot_id], self._version
         if held.sha256 == version.sha256 or not (held.scope and version.scope):
-            return False
-        if self._reader.series(known.series_id).unit != figure.series.unit:
-            return True
-        if not qualifiers_conflict(known.qualifier, figure.qualifier):
-            return False
-        return not agrees(self._reader.stored([known.row], known.snapshot_id)[0].figure, figure)
+            return None
+        before, now = self._reader.series(known.series_id), figure.series
+        is_relabelled = qualifiers_conflict(known.qualifier, figure.qualifier)
+        if not (is_relabelled or restated_field(before, now)):
+            return None
+        other = variant_id(claim_id, f"{figure.qualifier} {now.unit} {now.gpu} {now.dtype}")
+        if self._known.get(other) or before.unit != now.unit:
+            return other
+        if is_relabelled:
+            (stored,) = self._reader.stored([known.row], known.snapshot_id)
+            return None if agrees(stored.figure, figure) else other
+        # With other options or another release, it may be only our reading that has changed.
+        return other if is_same_reading(held, version) else None
 
     def _own(self, batch: Batch) -> dict[str, list[Any]]:
         """What a claim's row has and a sighting lacks."""

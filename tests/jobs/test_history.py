@@ -6,7 +6,7 @@ import pytest
 
 from kernelindex.api import Index
 from kernelindex.store.versions import Timeline
-from tests.sources.rigs import MIT, Internet, Repo, readme
+from tests.sources.rigs import MIT, Internet, Repo, readme, tar_of
 from tests.support import Session, records, run
 
 HOME = "https://github.com/example/kernels"
@@ -99,6 +99,56 @@ def test_an_out_of_date_clone_changes_nothing(ki, repo, tmp_path, options, is_st
     for clone in (repo, stale) if is_stale_last else (stale, repo):
         ki("ingest", clone.folder)
     assert standing(ki) == {5: "current", 6: "superseded", 7: "current", 8: "current"}
+
+
+@pytest.mark.parametrize("is_stale_last", [False, True])
+def test_an_out_of_date_clone_brings_no_deleted_file_back(ki, repo, tmp_path, is_stale_last):
+    repo.commit({**row(5), "old.md": readme(7)})
+    stale = clone_of(repo, tmp_path / "stale")
+    repo.commit({"old.md": None})
+    for clone in (repo, stale) if is_stale_last else (stale, repo):
+        ki("ingest", clone.folder)
+    assert standing(ki) == {5: "current", 7: "removed"}
+
+
+def test_the_first_branch_is_the_default_where_none_has_a_usual_name(ki, repo):
+    repo.git("switch", "-qc", "dev")
+    repo.commit(row(5))
+    ki("ingest", repo.folder)
+    repo.git("switch", "-qc", "side")
+    repo.commit(row(1))
+    ki("ingest", repo.folder)
+    assert standing(ki) == {5: "current", 1: "current"}
+
+
+def test_one_working_tree_does_not_end_what_another_holds(ki, repo, tmp_path):
+    repo.commit(row(5))
+    repo.git("worktree", "add", "-qb", "side", str(tmp_path / "other"))
+    (tmp_path / "other" / "b.md").write_text(readme(7))
+    (tmp_path / "other" / "a.csv").write_text(row(1)["a.csv"])
+    repo.git("-C", str(tmp_path / "other"), "commit", "-qam", "Faster")
+    ki("ingest", tmp_path / "other")
+    ki("ingest", repo.folder)
+    assert standing(ki) == dict.fromkeys([1, 5, 7], "current")
+
+
+def test_a_file_that_a_known_source_keeps_on_another_branch_is_not_deleted(tmp_path, monkeypatch):
+    monkeypatch.delenv("KERNELINDEX_STARTER")
+    repo = Repo(tmp_path / "liger", "https://github.com/linkedin/Liger-Kernel.git")
+    repo.commit({"README.md": readme(2)})
+    repo.serve_as("https://github.com/linkedin/Liger-Kernel", monkeypatch)
+    monkeypatch.setattr("kernelindex.sources.targets.repositories._is_open", lambda *_: False)
+    ki = Session(tmp_path / "index.db")
+    ki("ingest", "github.com/linkedin/Liger-Kernel")
+    assert {claim["status"] for claim in ki.found("document:benchmarks/7644a0f")} == {"current"}
+
+
+def test_a_deleted_archives_claims_end(ki, repo):
+    repo.commit({"runs.tar.gz": tar_of(row(5)), "b.md": readme(7)})
+    ki("ingest", repo.folder / "runs.tar.gz")
+    repo.commit({"runs.tar.gz": None})
+    ki("ingest", repo.folder)
+    assert standing(ki) == {5: "removed", 7: "current"}
 
 
 def test_a_commit_that_is_not_pushed_is_not_the_sources_word(ki, repo, tmp_path):

@@ -29,7 +29,7 @@ def theirs(tmp_path):
     return Session(tmp_path / "theirs.db")
 
 
-def test_an_unchanged_figure_moved_to_another_gpu_is_revised_and_keeps_its_past(mine, tmp_path):
+def test_an_unchanged_figure_moved_to_another_gpu_is_another_claim(mine, tmp_path):
     page = tmp_path / "README.md"
     for gpu in ("H100", "A100"):
         page.write_text(f"# Tiled\nMeasured on {gpu}.\n## Softmax\nIt is 3x faster than PyTorch.\n")
@@ -37,8 +37,9 @@ def test_an_unchanged_figure_moved_to_another_gpu_is_revised_and_keeps_its_past(
         if gpu == "H100":
             mine.backdate()
     (now,), (then,) = mine.found("gpu:A100"), mine.found("gpu:H100", "--as-of", MARCH)
-    assert (now["id"], then["gpu"]) == (then["id"], "H100")
-    assert "changed its gpu from H100 to A100" in " ".join(mine("show", now["id"]).stdout.split())
+    (cited,) = mine.found(f"id:{then['id']}")
+    assert (cited["gpu"], cited["status"], now["status"]) == ("H100", "superseded", "current")
+    assert records(mine("check", cited["id"], "--json"))[0]["today"] == "changed"
 
 
 def test_a_later_retraction_and_a_later_reading_are_undone_for_an_earlier_day(mine, tmp_path):

@@ -51,9 +51,9 @@ SAMPLES = {
 }
 # The first and last claim of each. Changing one breaks citations.
 PINNED = {
-    "prose": "hkkxvw4qgssg6ppc hkkxxa3g70ebtbyw",
+    "prose": "hkkxj8gxrr4c66f7 hkkxqppyae8ckaq0",
     "table a.csv": "61mbrr0nbvajzerz 61mbw0y7wv9ny0b1",
-    "table a.md": "hkkx768jpwgvx58s hkkx3502tebh54tz",
+    "table a.md": "hkkxd0mk19c3vvpd hkkx81w46dtjtg5n",
     "table a.json": "841672xnknez5g2c 8416vygbtx5wxcrm",
     "mapped": "61mbhk58t2whq8vj 61mbhk58t2whq8vj",
     "liger": "61mbqg7z9yc8pbrz 61mb8rbh149kvzhg",
@@ -61,7 +61,7 @@ PINNED = {
     "flashinfer-trace": "38n4d477g7pxxx8v 38n41qehhrccpgjv",
     "gpumode-board": "38n4650fv7bbyskj 38n41wp97jbr89vk",
     "gpumode-hf-rows": "38n44289v0stcxvt 38n4dv95whhcaj6g",
-    "inferencex-api": "38n4cqxmjswz5j0t 38n4891c1trspzwn",
+    "inferencex-api": "38n49v642xfgtepz 38n4pftsc2m70mj4",
     "kernelbench-timing": "38n4r9qra92eaakp 38n4r9qra92eaakp",
     "mlperf-summary": "38n492rt3gybw25j 38n492rt3gybw25j",
     "sol-api-kernels": "38n4ywr06xg1ee4z 38n4ywr06xg1ee4z",
@@ -126,7 +126,7 @@ def test_the_same_words_about_another_gpu_take_no_id(section, text):
     "edited",
     [
         PROSE.replace("# Tiled", "# Tiled v2: fast kernels"),
-        PROSE.replace("## On H100", "## Results\n\n### 3.1 On H100"),
+        PROSE.replace("## On H100", "### 3.1 On H100\n\nThe weights are on S3."),
         PROSE.replace(" than ", "\nthan  "),
         PROSE.replace("Our gemm", "Read on. It saves 2x memory. Our gemm"),
         "\ufeff" + PROSE.replace("\n", "\r\n"),
@@ -213,3 +213,14 @@ def test_a_cell_is_named_by_its_labels_and_unit_but_not_by_other_results(path):
     assert plain == named(header, "scan", 64, 4.5, 1.5)
     assert plain != named(header, "sort", 64, 3, 1.5) != named(header, "sort", 128, 3, 1.5)
     assert plain != named((*header[:3], "ours (us)"), "scan", 64, 3, 1.5)
+
+
+@pytest.mark.parametrize(("name", "cells"), [("max_tokens", (128, 512)), ("runtime", ("a", "b"))])
+def test_a_label_counts_though_its_header_sounds_like_a_measure(name, cells):
+    one, other = (ids(as_csv([("kernel", name, "ms"), ("scan", c, 1)]), "a.csv") for c in cells)
+    assert one and not one.keys() & other.keys()
+
+
+def test_twin_subsections_are_told_apart_by_the_headings_above():
+    softmax, norm = (f"## {op}\n### Results\nIt takes 5 ms.\n" for op in ("Softmax", "LayerNorm"))
+    assert list(ids(norm + softmax)) == [*ids(norm), *ids(softmax)]

@@ -174,3 +174,11 @@ def test_a_new_index_knows_each_starter_claim_by_its_first_id(tmp_path, monkeypa
         listed = " ".join(key for (key,) in former).encode()
         assert (index.show("2gbv0qm2m2jqfdp1").figure, index.search().total) == (23.5, 891)
     assert hashlib.sha256(listed).hexdigest().startswith("e9025b8fa83a4d05ca14365b92f50b89")
+
+
+def test_an_upgraded_index_knows_a_starter_claims_new_id(opened, tmp_path, monkeypatch):
+    with sqlite3.connect(opened.db) as connection:
+        connection.execute("UPDATE claim_rows SET id = '2gbv0qm2m2jqfdp1' WHERE id = ?", (MISREAD,))
+    monkeypatch.delenv("KERNELINDEX_STARTER")
+    with Index(tmp_path / "new.db") as new, Index(opened.db) as upgraded:
+        assert upgraded.show(new.show("2gbv0qm2m2jqfdp1").id).id == "2gbv0qm2m2jqfdp1"

@@ -1,5 +1,6 @@
 """Read a repository on disk, through plumbing commands alone."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -93,8 +94,34 @@ class Repository:
         elif run(self.folder, "rev-parse", "--is-bare-repository").strip() == "true":
             names = ["HEAD", *(f"refs/heads/{name}" for name in _USUAL_DEFAULT_BRANCHES)]
         else:
-            names = [*(f"refs/heads/{name}" for name in _USUAL_DEFAULT_BRANCHES), "HEAD"]
+            names = [
+                *(
+                    f"refs/heads/{name}"
+                    for name in (*_USUAL_DEFAULT_BRANCHES, self._first_branch())
+                ),
+                "HEAD",
+            ]
         return next(filter(None, map(self.commit, names)), None)
+
+    def _first_branch(self) -> str:
+        """The one that the working tree was on before it ever switched."""
+        with suppress(GitError, IndexError):
+            moves = run(
+                self.folder,
+                "log",
+                "--walk-reflogs",
+                "--no-show-signature",
+                "--format=%gs",
+                "HEAD",
+                "--",
+            )
+            return str(re.findall(r"^checkout: moving from (\S+)", moves, re.MULTILINE)[-1])
+        return ""
+
+    def checked_out_branches(self) -> set[str]:
+        """In any of its working trees."""
+        listing = run(self.folder, "worktree", "list", "--porcelain")
+        return set(re.findall(r"^branch refs/heads/(.+)", listing, re.MULTILINE))
 
     def current_branch(self) -> str | None:
         with suppress(GitError):

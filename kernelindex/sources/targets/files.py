@@ -100,9 +100,10 @@ class WorkingTree:
         return Snapshot(origin, data, self.head.hints(name), sibling)
 
     def has_left(self, earlier: Origin) -> bool:
-        """Whether an edit has been undone, committed or deleted, or a branch switched from."""
-        if not earlier.uncommitted:
-            return earlier.checkout and earlier.branch not in (None, self.head.branch)
+        """Whether an edit to this working tree has been undone, committed or deleted."""
+        folder = earlier.repository or ""
+        if not earlier.uncommitted or (folder != as_text(self.top) and Path(folder).is_dir()):
+            return False
         path = self.top / (earlier.path or "").partition("!/")[0]
         with suppress(InputError):
             return not (path.is_file() and self.file(path).origin.uncommitted)

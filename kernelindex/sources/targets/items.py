@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin
@@ -58,7 +58,26 @@ class Renames:
     renamed: Callable[[Origin], Origin | None]
 
 
-Item = Found | Absences | Renames
+class FileList(NamedTuple):
+    """The documents that a default branch holds at one commit."""
+
+    commit: str
+    date: str
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """An index remembers each repository's newest list, so that an older commit cannot bring back
+    a file that has since been deleted. `absences` applies a newer list than `files`."""
+
+    repository: str
+    files: FileList
+    follows: Callable[[str], bool]  # of another commit
+    absences: Callable[[FileList], Absences]
+
+
+Item = Found | Absences | Renames | Listing
 
 
 @dataclass

@@ -122,7 +122,9 @@ def _working_items(path: Path, clone: Clone, head: Revision, lookup: Lookup) -> 
         yield from _folder_items(path, tree.file, lookup, follow_links=False)
 
     def left_behind(last: Origin) -> Origin | None:
-        return last if is_under(last.path, under) and tree.has_left(last) else None
+        if not is_under(last.path, under) or (last.branch and last.branch == head.branch):
+            return None
+        return last if tree.has_left(last) or clone.has_switched_from(last) else None
 
     yield from absences(clone, head, under)
     yield Absences(head.document(under), left_behind, after_all_others)

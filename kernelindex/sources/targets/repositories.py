@@ -2,22 +2,22 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from kernelindex.model.errors import FetchError, InputError, LimitError
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot, after_all_others
+from kernelindex.model.snapshot import Snapshot, after_all_others, by_date_alone
 from kernelindex.sources import git
 from kernelindex.sources.addresses import hide_credentials
 from kernelindex.sources.branches import Clone
 from kernelindex.sources.latex import beside, inputs_of, paper_reader, sibling_reader
 from kernelindex.sources.remote import GITHUB, LFS_POINTER, Remote, parse_remote
 from kernelindex.sources.revision import Revision, Unhosted
-from kernelindex.sources.selection import candidates_under
-from kernelindex.sources.targets.items import Absences, Found, Item, Lookup
+from kernelindex.sources.selection import candidates_under, is_candidate
+from kernelindex.sources.targets.items import Absences, FileList, Found, Item, Listing, Lookup
 
 
 def pinned(clone: Clone, name: str, shown: str) -> git.Commit:
@@ -48,26 +48,45 @@ def is_under(path: str | None, under: str) -> bool:
     return path is not None and (not under or f"{path}/".startswith((f"{under}/", f"{under}!/")))
 
 
-def absences(clone: Clone, revision: Revision, under: str) -> Iterator[Absences]:
+def absences(clone: Clone, revision: Revision, under: str) -> Iterator[Item]:
     """The files that this revision's branch has deleted, and the branches that have ended."""
-    present = set(clone.repository.files(revision.commit.sha))
+    commit, files = revision.commit, clone.repository.files(revision.commit.sha)
+    yield _deleted(revision, under, set(files).__contains__)
+    if revision.branch is not None:
+        return
 
-    def deleted(last: Origin) -> Origin | None:
+    def ended(last: Origin) -> Origin | None:
+        is_over = last.branch and is_under(last.path, under) and clone.has_ended(last)
+        return last if is_over and last.commit != commit.sha else None
+
+    def follows(sha: str) -> bool:
+        return revision.follows(revision.origin("").model_copy(update={"commit": sha}))
+
+    def deleted_since(newer: FileList) -> Absences:
+        later = git.Commit(newer.commit, newer.date, newer.date)
+        listed = set(newer.paths)
+        return _deleted(
+            replace(revision, commit=later, follows=by_date_alone),
+            under,
+            lambda path: path in listed or not is_candidate(path),
+        )
+
+    yield Absences(revision.document(under), ended, after_all_others)
+    own = FileList(commit.sha, commit.date, list(filter(is_candidate, files)))
+    yield Listing(clone.home.document(""), own, follows, deleted_since)
+
+
+def _deleted(revision: Revision, under: str, is_present: Callable[[str], bool]) -> Absences:
+    def absence(last: Origin) -> Origin | None:
         path = last.path or ""
         if last.uncommitted or not last.commit or not is_under(path, under):
             return None
-        if path.partition("!/")[0] in present or "!/" in path:
+        if is_present(path.partition("!/")[0]) or not revision.speaks_for(path):
             return None
         origin = revision.origin(path)
         return origin if (origin.document, origin.branch) == (last.document, last.branch) else None
 
-    def ended(last: Origin) -> Origin | None:
-        is_over = last.branch and is_under(last.path, under) and clone.has_ended(last)
-        return last if is_over and last.commit != revision.commit.sha else None
-
-    yield Absences(revision.document(under), deleted, revision.follows)
-    if revision.branch is None:
-        yield Absences(revision.document(under), ended, after_all_others)
+    return Absences(revision.document(under), absence, revision.follows)
 
 
 def _history(clone: Clone, tip: Revision, under: str, lookup: Lookup) -> Iterator[Item]:
