@@ -214,26 +214,38 @@ class RowKeys:
         # Beside a column that is named as a measurement, other decimals are settings.
         with_decimals = self._holds_results[column]
         others = [at for at in self._by_name if at != column]
-        left = [at for at in others if self._is_naming(at, column)]
-        right = [at for at in others if not self._is_naming(at, column)]
         to_left, to_right = (
-            [self._labellers(at, with_decimals) for at in side] for side in (left, right)
+            self._labels_in(
+                [at for at in others if self._is_naming(at, column) is is_left], with_decimals
+            )
+            for is_left in (True, False)
         )
         own = f"{self._table}\0{self._names[column]}\0"
 
         def keys(cells: Sequence[object]) -> tuple[str, int | None]:
-            naming = "".join(map(call, to_left, map(cells.__getitem__, left)))
-            rest = "".join(map(call, to_right, map(cells.__getitem__, right)))
+            naming, rest = to_left(cells), to_right(cells)
             return (own + naming, _qualifier(rest)) if naming else (own + rest, None)
 
         return keys
 
+    def _labels_in(
+        self, columns: list[int], with_decimals: bool
+    ) -> Callable[[Sequence[object]], str]:
+        labels = [at for at in columns if not self._holds_results[at]]
+        labellers = [self._labellers(at, with_decimals) for at in labels]
+        results = [at for at in columns if self._holds_results[at]]
+
+        def joined(cells: Sequence[object]) -> str:
+            text = "".join(map(call, labellers, map(cells.__getitem__, labels)))
+            for at in results:  # a column named "runtime" may hold words
+                if type(cell := cells[at]) is str and cell[:1].isalpha():
+                    text += self._labellers(at, with_decimals)(cell)
+            return text
+
+        return joined
+
     def _labeller(self, column: int, with_decimals: bool) -> Callable[[object], str]:
-        label = lru_cache(maxsize=4096)(partial(self._label, column, with_decimals))
-        if not self._holds_results[column]:
-            return label
-        # A column named "runtime" may hold words.
-        return lambda cell: label(cell) if type(cell) is str and cell[:1].isalpha() else ""
+        return lru_cache(maxsize=4096)(partial(self._label, column, with_decimals))
 
     def _label(self, column: int, with_decimals: bool, cell: object) -> str:
         """Empty for a cell that holds a measurement, a row's number, or nothing."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from kernelindex.model import identity
@@ -113,14 +113,23 @@ class DocumentWriter:
 
     def join_neighbours(self, version: StoredVersion) -> int:
         """Merge the claims that a new version and those beside it state under different ids."""
-        joined = 0
-        before, after = self.timeline.before(version), self.timeline.after(version)
-        if before:
-            joined += self._join(before, version)
-        while before and before.sha256 == version.sha256:
-            if (before := self.timeline.before(before)) and is_read_again(before, version):
-                joined += self._join(before, version)
-        return joined + (self._join(version, after) if after else 0)
+        before = self._neighbours(version, self.timeline.before)
+        joined = sum(self._join(older, version) for older in before)
+        after = self._neighbours(version, self.timeline.after)
+        return joined + sum(self._join(version, newer) for newer in after)
+
+    def _neighbours(
+        self, version: StoredVersion, step: Callable[[StoredVersion], StoredVersion | None]
+    ) -> Iterator[StoredVersion]:
+        """The next one, other readings of the same bytes, and the nearest with ids of its kind."""
+        other, is_next = step(version), True
+        while other:
+            is_alike, has_same_bytes = other.scope == version.scope, other.sha256 == version.sha256
+            if is_next or is_alike or has_same_bytes:
+                yield other
+            if is_alike and not has_same_bytes:
+                return
+            other, is_next = step(other), False
 
     def _join(self, older: StoredVersion, newer: StoredVersion) -> int:
         gone = self.claims.held_by(older)

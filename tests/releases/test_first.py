@@ -107,6 +107,15 @@ def test_a_source_that_has_changed_since_removes_only_what_it_dropped(opened, tm
         assert [event.figure for event in index.history(newest.id)] == [2, 3, 4]
 
 
+def test_walking_the_history_again_adds_only_what_was_misread(opened, tmp_path):
+    repo = sources.hosted(tmp_path)
+    repo.commit({"README.md": sources.README.format(speedup=3).replace("On H100", "H100 results")})
+    for options in ((), ("--history",)):
+        opened("ingest", repo.folder, *options)
+        assert len(opened.found("source:kernels")) == 15
+        assert opened.figures("source:kernels status:superseded,removed") == [0.7, 1.9, 2]
+
+
 def test_an_old_export_joins_an_index_of_the_same_sources(targets, tmp_path):
     session = Session(tmp_path / "new.db")
     session("ingest", *targets)
