@@ -38,7 +38,11 @@ _ABBREVIATION = re.compile(
     r"|tab|ref|no|resp|incl|w\.r\.t)$",
     re.IGNORECASE,
 )
-_NUMBERING = re.compile(r"^(?:(?:Table|Figure|Fig\.|Tab\.) ?\w{1,4}[.:]|[\d.]+|[A-Z]{1,4}\.) ")
+# With a dot, so that "4090 results" and "8 GPUs" keep their numbers.
+_NUMBERING = re.compile(
+    r"^(?:(?:Table|Figure|Fig\.|Tab\.) ?\w{1,4}[.:]|(?:[0-9]{1,2}\.)+[0-9]{0,2}|[A-Z]{1,4}\.) "
+)
+_LONGEST_CONTEXT = 500
 
 # Narrow on purpose: a result taken for a label only makes an id more particular.
 _MEASURE_HEADER = re.compile(
@@ -51,7 +55,7 @@ _ROW_NUMBER_HEADER = re.compile(r"#|no\.?|index|idx|rank|column1|unnamed:0")
 _NO_VALUE = re.compile(r"[-–—]*|n/?a|nan|none|null|oom|inf|fail(?:ed)?|error|timeout")
 _DECIMAL = re.compile(r"[-+~]?[0-9]*[.,][0-9]+(?:e[-+]?[0-9]+)?")
 _MEASURED_CELL = re.compile(
-    rf"[-+~≈<>]?{_NUMBER.pattern}(?:[mnuµμ]?s\b|{_RATE}|[x×%](?![0-9])|[±(/])"
+    rf"[-+~≈<>]?(?:{_NUMBER.pattern}(?:[mnuµμ]?s\b|{_RATE}|[x×%](?![0-9a-z])|±)|[0-9]+\.[0-9]+[(/])"
 )
 _WITH_UNIT = re.compile(rf"[~≈<>]?[0-9]+[.,][0-9]+[gm]i?b\b|{_MEASURED_CELL.pattern}")
 
@@ -111,9 +115,8 @@ class Context(NamedTuple):
 
     def under(self, level: int, heading: str, *, is_title: bool = False) -> "Context":
         """A title changes with each release, so only its model numbers count."""
-        words = (
-            ",".join(_MODEL_NUMBER.findall(heading)) if is_title else _NUMBERING.sub("", heading)
-        )
+        words = heading[:_LONGEST_CONTEXT]
+        words = ",".join(_MODEL_NUMBER.findall(words)) if is_title else _NUMBERING.sub("", words)
         return Context((*(above for above in self.headings if above[0] < level), (level, words)))
 
     def for_item(self) -> "Context":
@@ -126,7 +129,7 @@ class Context(NamedTuple):
         for _, sentence in _sentences(text):
             context, last = context.after_sentence(sentence), sentence.strip() or last
         if last.endswith((":", "：")):
-            context = context._replace(lead_in=last)
+            context = context._replace(lead_in=last[-_LONGEST_CONTEXT:])
         elif not is_item:
             context = context._replace(lead_in="")
         return context if is_item else context._replace(models_before_list=context.models)
@@ -138,7 +141,7 @@ class Context(NamedTuple):
 
     def captioned(self, caption: str) -> "Context":
         """Its first sentence names a table; the rest discusses the results."""
-        _, first = next(_sentences(_NUMBERING.sub("", caption)))
+        _, first = next(_sentences(_NUMBERING.sub("", caption[:_LONGEST_CONTEXT])))
         return self._replace(lead_in=_MEASUREMENT.sub("#", first).strip() or self.lead_in)
 
 
@@ -202,9 +205,6 @@ class RowKeys:
         self._holds_results = list(map(_is_measure, header))
         self._labellers = cache(self._labeller)
 
-    def _is_stub(self, column: int) -> bool:
-        return self._is_ordered and column == 0
-
     def _is_naming(self, other: int, column: int) -> bool:
         is_left = other < column or not self._is_ordered
         return is_left or bool(_UNIT_HEADER.search(self._names[other]))
@@ -250,20 +250,16 @@ class RowKeys:
     def _label(self, column: int, with_decimals: bool, cell: object) -> str:
         """Empty for a cell that holds a measurement, a row's number, or nothing."""
         text = _spelled(self._spell(cell))
-        if (
-            _ROW_NUMBER_HEADER.fullmatch(self._names[column])
-            and self._holds_results.count(False) > 1
-        ):
+        name, has_other_labels = self._names[column], self._holds_results.count(False) > 1
+        if has_other_labels and _ROW_NUMBER_HEADER.fullmatch(name):
             is_measured = _NUMBER.fullmatch(text)
-        elif self._is_stub(column):
+        elif self._is_ordered and column == 0:
             is_measured = None
         elif with_decimals:
             is_measured = _WITH_UNIT.match(text) if not text.endswith("%") else None
         else:
             is_measured = _WITH_UNIT.match(text) or _DECIMAL.fullmatch(text)
-        return (
-            "" if is_measured or _NO_VALUE.fullmatch(text) else f"{self._names[column]}\1{text}\2"
-        )
+        return "" if is_measured or _NO_VALUE.fullmatch(text) else f"{name}\1{text}\2"
 
 
 @lru_cache(maxsize=4096)

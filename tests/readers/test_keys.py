@@ -179,7 +179,7 @@ def test_adding_a_row_anywhere_moves_no_id(path, rows, data):
 
 SECTIONS = st.builds(
     "## {}\n\nOur {} is {}x faster than PyTorch.\n\n".format,
-    st.sampled_from(["H100", "A100", "MI300X", "Forward", "Backward", "Notes"]),
+    st.sampled_from(["H100", "A100", "8 GPUs", "4 GPUs", "Forward", "Backward", "Notes"]),
     st.sampled_from(["gemm", "softmax"]),
     st.sampled_from([2, 3]),
 )
@@ -215,8 +215,16 @@ def test_a_cell_is_named_by_its_labels_and_unit_but_not_by_other_results(path):
     assert plain != named((*header[:3], "ours (us)"), "scan", 64, 3, 1.5)
 
 
-@pytest.mark.parametrize(("name", "cells"), [("max_tokens", (128, 512)), ("runtime", ("a", "b"))])
-def test_a_label_counts_though_its_header_sounds_like_a_measure(name, cells):
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("max_tokens", (128, 512)),
+        ("runtime", ("a", "b")),
+        ("setup", ("8x H100", "4x H100")),
+        ("lengths", ("128/128", "128/512")),
+    ],
+)
+def test_a_label_counts_though_it_looks_like_a_measurement(name, cells):
     one, other = (ids(as_csv([("kernel", name, "ms"), ("scan", c, 1)]), "a.csv") for c in cells)
     assert one and not one.keys() & other.keys()
 
