@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kernelindex.api import Index
     from kernelindex.audit import Finding, PeakShare
+    from kernelindex.index.index import Index
     from kernelindex.model.claim import Claim, Provenance
     from kernelindex.model.errors import InputError, KernelIndexError, NotFoundError, QueryError
     from kernelindex.model.figure import Figure, Series
@@ -43,7 +43,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "api": ("Index",),
+    "index.index": ("Index",),
     "audit": ("Finding", "PeakShare"),
     "model.claim": ("Claim", "Provenance"),
     "model.errors": ("InputError", "KernelIndexError", "NotFoundError", "QueryError"),

@@ -15,8 +15,8 @@ from typing import Any
 import click
 from pydantic import BaseModel, ConfigDict
 
-from kernelindex.jobs.share import import_export
-from kernelindex.jobs.starter import starter_file, write_starter
+from kernelindex.index.share import import_export
+from kernelindex.index.starter import starter_file, write_starter
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
 from kernelindex.readers.registry import read

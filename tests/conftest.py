@@ -1,6 +1,6 @@
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from tests.support import SHARED
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from kernelindex.api import Index
 from kernelindex.cli.main import cli
+from kernelindex.index.index import Index
 from kernelindex.model.assemble import assemble_claims
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.origin import Origin

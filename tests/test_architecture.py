@@ -10,7 +10,7 @@ from tests.support import ROOT
 # Each imports only from those before it.
 STAGES = [
     *("model", "sources", "readers", "store", "search", "audit", "cite", "rerun"),
-    *("jobs", "api", "web", "assistant", "cli", "__main__"),
+    *("index", "web", "mcp_server", "cli", "__main__"),
 ]
 PACKAGE = ROOT / "kernelindex"
 

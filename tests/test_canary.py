@@ -9,9 +9,9 @@ from contextlib import closing, suppress
 import pytest
 import zstandard
 
-from kernelindex.api import Index
 from kernelindex.cite import FORMATS
-from kernelindex.jobs.ingest import ingest
+from kernelindex.index.index import Index
+from kernelindex.index.ingest import ingest
 from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Origin, Work
 from kernelindex.model.snapshot import Hints, Snapshot

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from kernelindex.cli.output import warn
-from kernelindex.jobs.extract import gather
+from kernelindex.index.extract import gather
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Hints
 from kernelindex.model.wording import counted

@@ -3,8 +3,8 @@
 from datetime import date
 from pathlib import Path
 
-from kernelindex.api import Index
 from kernelindex.audit import Finding, PeakShare
+from kernelindex.index.index import Index
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import NotFoundError, QueryError
 from kernelindex.search import Results

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from kernelindex.jobs.indexing import finish_indexing, open_store
+from kernelindex.index.indexing import finish_indexing, open_store
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import parse_gpu
 from kernelindex.model.origin import Origin

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.jobs.test_faults import kill_throughout
+from tests.index.test_faults import kill_throughout
 
 if __name__ == "__main__":
     os.environ["KERNELINDEX_STARTER"] = "0"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import bibtexparser
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Author, Work
 from tests.support import run, series_of, snapshot_of

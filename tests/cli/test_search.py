@@ -1,6 +1,6 @@
 import pytest
 
-from kernelindex.jobs.indexing import finish_indexing
+from kernelindex.index.indexing import finish_indexing
 from kernelindex.model.figure import Figure
 from tests.support import records, run, series_of, snapshot_of
 

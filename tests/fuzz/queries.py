@@ -14,7 +14,7 @@ import traceback
 import warnings
 from pathlib import Path
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.model.errors import QueryError
 from kernelindex.search.advice import completions, nearest_shapes, without_one_term
 from kernelindex.search.filters import KEYS

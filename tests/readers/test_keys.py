@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelindex.readers.documents.prose import candidates
 from kernelindex.readers.documents.words import Words
+from kernelindex.readers.prose import candidates
 from tests.readers.boards import (
     test_damaged_json,
     test_kernelbench,
@@ -148,7 +148,7 @@ def test_what_the_readers_recognise_moves_no_id(monkeypatch):
     before = {claim.figure: key for key, claim in ids(text).items()}
     found = candidates.candidates_in
     monkeypatch.setattr(
-        "kernelindex.readers.documents.prose.reader.candidates_in",
+        "kernelindex.readers.prose.reader.candidates_in",
         lambda *arguments: found(*arguments)[-1:],
     )
     fewer = {claim.figure: key for key, claim in ids(text).items()}

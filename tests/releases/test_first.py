@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from tests.releases import sources
 from tests.sources.rigs import page, web_server
 from tests.support import Session

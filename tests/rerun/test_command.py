@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from kernelindex.cli.commands import rerun as rerun_command
-from kernelindex.jobs.indexing import open_store
+from kernelindex.index.indexing import open_store
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure
 from kernelindex.rerun.bundle import import_result, is_bundle_result

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.model.figure import Figure
 from kernelindex.store.columns import repack
 from tests.support import series_of, snapshot_of

@@ -1,6 +1,6 @@
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.sources.addresses import hide_credentials
 from kernelindex.sources.pages import clean_link, has_secret, page_document, present_name
 from tests.sources.rigs import Internet, page, web_server

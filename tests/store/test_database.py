@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.model.errors import StoreError
 from kernelindex.store import Store, migrations
 from tests.support import ingest_version

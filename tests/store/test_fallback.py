@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.model.errors import StoreError
 from kernelindex.store import database, fallback
 from tests.support import ROOT, ingest_version, run

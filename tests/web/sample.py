@@ -4,7 +4,7 @@ import asyncio
 
 from bs4 import BeautifulSoup
 
-from kernelindex.jobs.indexing import finish_indexing
+from kernelindex.index.indexing import finish_indexing
 from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Author, Work
 from kernelindex.readers.derive import SpeedupDeriver

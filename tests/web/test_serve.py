@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 import httpx
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.store.database import APPLICATION_ID
 from kernelindex.web import plugin
 from tests.support import ROOT, ingest_version, run

@@ -5,8 +5,8 @@ import click
 
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_claim, warn
-from kernelindex.jobs.edit import add_claim, parse_shape
-from kernelindex.jobs.indexing import finish_indexing, open_store
+from kernelindex.index.edit import add_claim, parse_shape
+from kernelindex.index.indexing import finish_indexing, open_store
 from kernelindex.model.terms import Bound, Metric
 
 

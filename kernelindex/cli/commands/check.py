@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
-from kernelindex.jobs.check import Check, check
+from kernelindex.index.check import Check, check
+from kernelindex.index.index import Index
 from kernelindex.model.wording import counted, figure_text, place_text, statement
 from kernelindex.sources.targets import Lookup
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cite import FORMATS
 from kernelindex.cli.options import as_of_option, db_option
 from kernelindex.cli.output import warn
-from kernelindex.jobs.files import replacing
+from kernelindex.index.files import replacing
+from kernelindex.index.index import Index
 from kernelindex.model.errors import InputError, NotFoundError
 
 

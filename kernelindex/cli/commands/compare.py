@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cli.layout import heading, labelled, table
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
+from kernelindex.index.index import Index
 from kernelindex.model.wording import figure_text, hardware_text, shape_text
 from kernelindex.search.compare import Comparison
 

@@ -4,8 +4,8 @@ import click
 
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_claim, warn
-from kernelindex.jobs.edit import parse_changes
-from kernelindex.jobs.indexing import finish_indexing, open_store
+from kernelindex.index.edit import parse_changes
+from kernelindex.index.indexing import finish_indexing, open_store
 
 
 @click.command("correct")

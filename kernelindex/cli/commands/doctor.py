@@ -2,7 +2,6 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
 from kernelindex.cli.worker_options import (
@@ -11,6 +10,7 @@ from kernelindex.cli.worker_options import (
     python_option,
     sandbox_option,
 )
+from kernelindex.index.index import Index
 from kernelindex.rerun.doctor import diagnose
 from kernelindex.rerun.harness.options import Options
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cli.options import db_option
 from kernelindex.cli.output import warn
-from kernelindex.jobs.share import encode, write_export
+from kernelindex.index.index import Index
+from kernelindex.index.share import encode, write_export
 from kernelindex.store.transfer.dump import dump
 from kernelindex.store.transfer.lines import counts_text
 

@@ -5,7 +5,7 @@ import click
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
 from kernelindex.cli.targets import Tally, opened, target_options
-from kernelindex.jobs import extract as job
+from kernelindex.index import extract as job
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import UnrecognisedFormatError
 from kernelindex.model.wording import counted, place_text, statement

@@ -4,7 +4,7 @@ import click
 
 from kernelindex.cli.options import db_option
 from kernelindex.cli.output import warn
-from kernelindex.jobs.indexing import finish_indexing, open_store
+from kernelindex.index.indexing import finish_indexing, open_store
 
 
 @click.command("hide")

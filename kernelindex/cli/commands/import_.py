@@ -4,8 +4,8 @@ import click
 
 from kernelindex.cli.options import db_option
 from kernelindex.cli.output import say, warn
-from kernelindex.jobs.indexing import finish_indexing, open_store
-from kernelindex.jobs.share import holds_only_starter_claims, import_export
+from kernelindex.index.indexing import finish_indexing, open_store
+from kernelindex.index.share import holds_only_starter_claims, import_export
 from kernelindex.model.wording import counted
 from kernelindex.rerun.bundle import import_result, is_bundle_result
 from kernelindex.rerun.report import report_text

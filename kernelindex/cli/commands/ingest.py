@@ -8,9 +8,9 @@ from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
 from kernelindex.cli.progress import ProgressBar
 from kernelindex.cli.targets import Tally, changes_text, opened, target_options
-from kernelindex.jobs import extract
-from kernelindex.jobs.indexing import open_store
-from kernelindex.jobs.ingest import Outcome, ingest
+from kernelindex.index import extract
+from kernelindex.index.indexing import open_store
+from kernelindex.index.ingest import Outcome, ingest
 from kernelindex.model.wording import counted
 from kernelindex.sources.targets import Found
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cli.options import db_option
 from kernelindex.cli.output import warn
+from kernelindex.index.index import Index
 from kernelindex.model.errors import InputError
 
 
@@ -15,7 +15,7 @@ def command(db: Path | None) -> None:
     """Offer search, show, compare and cite to an assistant, read-only, over standard I/O."""
     if find_spec("mcp") is None:
         raise InputError('This needs the mcp extra. In the checkout, run: pip install ".[mcp]"')
-    from kernelindex.assistant import create_server
+    from kernelindex.mcp_server import create_server
 
     Index(db, note=warn).close()  # a new index is created before it is opened for reading
     with Index(db, read_only=True) as index:

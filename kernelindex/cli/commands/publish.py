@@ -5,8 +5,8 @@ import click
 
 from kernelindex.cli.options import db_option
 from kernelindex.cli.output import warn
-from kernelindex.jobs.indexing import open_store
-from kernelindex.jobs.publish import publish
+from kernelindex.index.indexing import open_store
+from kernelindex.index.publish import publish
 
 
 @click.command("publish")

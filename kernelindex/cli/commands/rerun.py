@@ -21,7 +21,7 @@ from kernelindex.cli.worker_options import (
     python_option,
     sandbox_option,
 )
-from kernelindex.jobs.indexing import open_store
+from kernelindex.index.indexing import open_store
 from kernelindex.model.errors import InputError
 from kernelindex.model.folders import without_folder
 from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft

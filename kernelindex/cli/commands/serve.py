@@ -30,7 +30,7 @@ from kernelindex.cli.output import warn
 @db_option
 def command(port: int, host: str, allow_host: tuple[str, ...], db: Path | None) -> None:
     """Serve the search site, read-only."""
-    from kernelindex.api import Index
+    from kernelindex.index.index import Index
     from kernelindex.web.server import listen, serve
 
     with listen(host, port) as listener:

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from kernelindex.api import Index
 from kernelindex.cli.layout import heading, labelled
 from kernelindex.cli.options import as_of_option, db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
+from kernelindex.index.index import Index
 from kernelindex.model.claim import Claim
 from kernelindex.model.units import format_value
 from kernelindex.model.wording import hardware_text, place_text, shape_text, statement

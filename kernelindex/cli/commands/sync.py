@@ -7,8 +7,8 @@ from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
 from kernelindex.cli.progress import ProgressBar
 from kernelindex.cli.targets import changes_text
-from kernelindex.jobs.indexing import open_store
-from kernelindex.jobs.sync import Synced, sync
+from kernelindex.index.indexing import open_store
+from kernelindex.index.sync import Synced, sync
 from kernelindex.model.wording import counted
 from kernelindex.sources.http import Fetcher
 from kernelindex.sources.pull import Session

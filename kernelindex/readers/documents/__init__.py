@@ -7,7 +7,7 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.base import Reader
-from kernelindex.readers.documents.formats import FORMATS, format_of, parse
+from kernelindex.readers.formats import FORMATS, format_of, parse
 
 
 def _is_format(name: str, snapshot: Snapshot) -> bool:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kernelindex.jobs.indexing import index_snapshot
+from kernelindex.index.indexing import index_snapshot
 from kernelindex.model.errors import InputError
 from tests.readers.boards.reading import claims_and_notes, claims_of, only
 from tests.support import snapshot_of

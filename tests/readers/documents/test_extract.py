@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kernelindex.readers.documents.prose.reader import MAX_QUOTE
+from kernelindex.readers.prose.reader import MAX_QUOTE
 from kernelindex.readers.registry import read
 from tests.support import claims_in, snapshot_of
 

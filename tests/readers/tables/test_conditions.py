@@ -2,7 +2,7 @@
 
 import pytest
 
-from kernelindex.jobs.indexing import finish_indexing, index_snapshot
+from kernelindex.index.indexing import finish_indexing, index_snapshot
 from tests.support import claims_in, snapshot_of
 
 

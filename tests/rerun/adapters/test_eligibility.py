@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from kernelindex.api import Index
+from kernelindex.index.index import Index
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.cases import case_for
 from kernelindex.rerun.adapters.eligibility import (

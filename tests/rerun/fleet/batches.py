@@ -4,7 +4,7 @@ import time
 import venv
 from pathlib import Path
 
-from kernelindex.jobs.indexing import finish_indexing
+from kernelindex.index.indexing import finish_indexing
 from tests.support import ingest_version, series_of
 
 # A command recipe whose figure is 2 ms.

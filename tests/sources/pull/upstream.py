@@ -7,7 +7,7 @@ from unittest import mock
 
 import httpx
 
-from kernelindex.jobs.sync import sync
+from kernelindex.index.sync import sync
 from kernelindex.sources.http import Fetcher
 from kernelindex.sources.pull import Session
 from kernelindex.sources.pull.tasks import network_tasks

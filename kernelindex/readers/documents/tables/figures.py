@@ -8,9 +8,6 @@ from typing import Any
 
 from kernelindex.model.figure import Figure
 from kernelindex.readers.derive import SpeedupDeriver
-from kernelindex.readers.documents.model import Table, Text
-from kernelindex.readers.documents.prose.reader import read_prose
-from kernelindex.readers.documents.scope import Scope
 from kernelindex.readers.documents.tables.findings import STOCK_LIBRARY, Finding
 from kernelindex.readers.documents.tables.layout import Layout, layouts_of
 from kernelindex.readers.documents.tables.measures import statistic_of
@@ -18,7 +15,10 @@ from kernelindex.readers.documents.tables.naming import Namer
 from kernelindex.readers.documents.tables.ratios import RatioSolver
 from kernelindex.readers.documents.tables.readings import readings_in
 from kernelindex.readers.documents.tables.setting import Setting
+from kernelindex.readers.formats.document import Table, Text
 from kernelindex.readers.keys import Context, TableKeys
+from kernelindex.readers.prose.reader import read_prose
+from kernelindex.readers.prose.scope import Scope
 
 _MAX_QUOTE = 300
 

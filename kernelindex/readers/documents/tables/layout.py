@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kernelindex.readers.documents.model import Table
 from kernelindex.readers.documents.tables.cells import Cell, read_cell
 from kernelindex.readers.documents.tables.measures import MAX_LABEL, measure_of
 from kernelindex.readers.documents.tables.structure import (
@@ -17,6 +16,7 @@ from kernelindex.readers.documents.tables.structure import (
     own_header,
     title_of,
 )
+from kernelindex.readers.formats.document import Table
 
 _DITTO = ("", "-", "--", "–", "—", '"', "〃", "^")
 _NUMBERING = re.compile(r"#|no\.?|id|index|idx|rank|序号|排名", re.IGNORECASE)

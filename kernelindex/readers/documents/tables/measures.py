@@ -8,9 +8,9 @@ from kernelindex.model.axes import is_axis
 from kernelindex.model.terms import Metric
 from kernelindex.model.units import parse_unit
 from kernelindex.readers.documents.quantities import find_unit
-from kernelindex.readers.documents.sentences import without_asides
 from kernelindex.readers.documents.tables import vocabulary
 from kernelindex.readers.documents.tables.vocabulary import KINDS, Kind
+from kernelindex.readers.prose.sentences import without_asides
 
 MAX_LABEL = 200
 

@@ -12,8 +12,6 @@ from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Shape
 from kernelindex.readers.documents.mentions import stated_in
 from kernelindex.readers.documents.quantities import find_unit
-from kernelindex.readers.documents.scope import Scope
-from kernelindex.readers.documents.sentences import without_asides
 from kernelindex.readers.documents.tables.devices import Devices
 from kernelindex.readers.documents.tables.layout import Label, Layout
 from kernelindex.readers.documents.tables.measures import measure_of, spelled_out
@@ -27,6 +25,8 @@ from kernelindex.readers.documents.tables.vocabulary import (
     REMARKS,
 )
 from kernelindex.readers.documents.words import Words
+from kernelindex.readers.prose.scope import Scope
+from kernelindex.readers.prose.sentences import without_asides
 
 _CONTENDERS = Words(
     DECLARED_BASELINE,

@@ -5,13 +5,13 @@ from collections import defaultdict
 from functools import cached_property
 
 from kernelindex.readers.documents.quantities import find_quantities
-from kernelindex.readers.documents.scope import Scope
-from kernelindex.readers.documents.sentences import sentences
 from kernelindex.readers.documents.tables.datasheet import is_datasheet, rated_columns
 from kernelindex.readers.documents.tables.layout import Layout, Slot
 from kernelindex.readers.documents.tables.measures import Measure, kinds_in, measure_of, unit_in
 from kernelindex.readers.documents.tables.vocabulary import GIVEN, SPEED_METRICS, Kind
 from kernelindex.readers.documents.words import Words
+from kernelindex.readers.prose.scope import Scope
+from kernelindex.readers.prose.sentences import sentences
 
 _DECLARED_UNIT = re.compile(
     r"[(\[（](?P<bracketed>[^()\[\]（）]{1,40})[)\]）]"

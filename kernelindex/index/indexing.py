@@ -1,0 +1,78 @@
+"""Open an index, and put snapshots into it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from kernelindex.model.errors import InputError
+from kernelindex.model.notes import Note, ignore
+from kernelindex.model.snapshot import Snapshot
+from kernelindex.store import Ingested, Store
+
+
+def default_path() -> Path:
+    if configured := os.environ.get("KERNELINDEX_DB"):
+        return Path(configured).expanduser()
+    from platformdirs import user_data_path
+
+    return user_data_path("kernelindex", appauthor=False) / "kernelindex.db"
+
+
+def open_store(
+    path: Path | str | None = None, note: Note = ignore, *, read_only: bool = False
+) -> Store:
+    """Open the index, creating it with the starter claims if it is new."""
+    store = Store(Path(path) if path else default_path(), read_only=read_only, on_wait=note)
+    try:
+        if not read_only and store.meta("starter_claims") is None:
+            _start(store)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def _start(store: Store) -> None:
+    with store.writing():
+        if store.meta("starter_claims") is not None:
+            return  # another process got there first
+        count = 0
+        if os.environ.get("KERNELINDEX_STARTER") != "0" and not store.documents():
+            from kernelindex.index.starter import load_starter
+
+            count = load_starter(store)
+            finish_indexing(store)
+        store.set_meta("starter_claims", count)
+
+
+def index_snapshot(store: Store, snapshot: Snapshot, note: Note = ignore) -> Ingested:
+    """Read and store one document. Call `finish_indexing` after the last one."""
+    from kernelindex.readers.registry import read
+    from kernelindex.sources.dates import with_own_date
+
+    snapshot = with_own_date(snapshot)
+    with store.attempt():
+        _renew_ids(store, snapshot)
+        return store.ingest(snapshot, read(snapshot, note))
+
+
+def _renew_ids(store: Store, snapshot: Snapshot) -> None:
+    """Read again the stored versions whose claims have outdated ids, so that none is mistaken for
+    a figure that the source has dropped. Each old id then leads to its claim's new one."""
+    from kernelindex.readers.registry import read
+    from kernelindex.sources.dates import with_own_date
+
+    for version in store.versions_to_renew(snapshot):
+        is_at_hand = version.sha256 == snapshot.sha256
+        if data := snapshot.data if is_at_hand else store.content(version.sha256):
+            stored = with_own_date(Snapshot(version.origin, data, version.hints, snapshot.sibling))
+            with suppress(InputError):
+                store.ingest(stored, read(stored), again=version)
+
+
+def finish_indexing(store: Store) -> None:
+    """Audit the claims that have changed, and those they bear on."""
+    if store.connection.execute("SELECT 1 FROM documents WHERE NOT audited").fetchone():
+        from kernelindex.index.marking import mark_claims
+
+        mark_claims(store)

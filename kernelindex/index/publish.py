@@ -1,0 +1,198 @@
+"""Write a copy of an index that is fit for public hosting.
+
+What was read from a public document may leave. Of all else, only the fields listed here do.
+"""
+
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kernelindex.index.files import copy_permissions
+from kernelindex.index.indexing import finish_indexing
+from kernelindex.index.public_rerun import public_rerun
+from kernelindex.model.claim import Correction
+from kernelindex.model.errors import InputError
+from kernelindex.model.ids import digest, id_scope
+from kernelindex.model.origin import Origin, is_web_link
+from kernelindex.model.snapshot import Hints
+from kernelindex.search import Searcher
+from kernelindex.sources.pages import clean_link, has_secret, present_name, present_work
+from kernelindex.store import Store
+from kernelindex.store.transfer.dump import dump
+from kernelindex.store.transfer.lines import (
+    ClaimLine,
+    CorrectionLine,
+    DocumentLine,
+    Line,
+    RerunLine,
+    VersionLine,
+)
+from kernelindex.store.transfer.load import load
+
+FILE_NAME = "kernelindex.db"
+
+_VERSION = {"uid", "sha256", "read_by", "sort_key", "added_at", "completed_at"}
+_ORIGIN = {
+    *("document", "source", "kind", "url", "path", "repository", "commit", "version", "sequence"),
+    *("published_at", "committed_at", "changed_at", "retrieved_at", "checkout", "license", "work"),
+}
+_CORRECTION = {"field", "value", "original", "made_at", "made_by"}
+# Context that options or a mapping may have supplied, if its value is a number or a plain name.
+_GIVEN_CONTEXT = {
+    *("pass", "model", "scenario", "per", "causal", "layout", "precision", "device", "timer"),
+    *("cache", "spread", "baseline_dtype", "inferred_from", "unofficial", "campaign_checkpoint"),
+}
+_PLAIN_NAME = re.compile(r"\w[\w .+-]{0,60}(?:/\w[\w.+-]{0,60})?")
+
+
+@dataclass(frozen=True)
+class Published:
+    path: Path
+    claims: int
+    withheld: dict[str, int]  # documents left out, by source
+
+
+def publish(store: Store, folder: Path) -> Published:
+    """The copy is built anew, so nothing that was left out lingers in its free pages."""
+    target = folder / FILE_NAME
+    _check_replaceable(store, target)
+    selection = _PublicLines(store)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".publishing-") as scratch:
+            with Store(Path(scratch) / FILE_NAME) as copy:
+                stream = selection.of(dump(store, contents=False))
+                claims = load(copy, stream, keep_times=True, as_own=True)["claim"]
+                finish_indexing(copy)
+                copy.set_meta("starter_claims", 0)
+                copy.set_meta("published", 1)
+                # One file with no write-ahead log opens on a read-only disk.
+                copy.connection.executescript("PRAGMA journal_mode = DELETE; VACUUM")
+            if target.exists():
+                copy_permissions(target, copy.path)
+            copy.path.chmod(copy.path.stat().st_mode & 0o444 if target.exists() else 0o444)
+            copy.path.replace(target)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror}).") from error
+    return Published(target, claims, selection.withheld)
+
+
+def _check_replaceable(store: Store, target: Path) -> None:
+    if not target.exists():
+        return
+    with Store(target, read_only=True) as earlier:
+        if target.samefile(store.path) or not earlier.meta("published"):
+            raise InputError(f"{target} is an index in use. Publish to another folder.")
+
+
+def _is_public(version: VersionLine) -> bool:
+    origin, feed = version.origin, version.hints.context.get("feed")
+    if not origin.shareable or origin.uncommitted or origin.document.startswith(("file:", "git:")):
+        return False
+    if not all(is_web_link(link) for link in (origin.url, origin.repository, feed) if link):
+        return False
+    # Release 0.1 took an address with a token for public, unless it knew the token by name.
+    asked = origin.url if origin.kind in ("web", "manual") else feed
+    return not (asked and has_secret(asked))
+
+
+def _public_version(version: VersionLine, branches: list[str | None]) -> VersionLine:
+    origin = version.origin
+    fields = {name: getattr(origin, name) for name in _ORIGIN}
+    if origin.kind in ("web", "feed", "paper", "manual"):
+        fields |= {
+            "document": present_name(origin.document),
+            "url": origin.url and clean_link(origin.url),
+            "work": origin.work and present_work(origin.work),
+        }
+    # A branch's name may be private, and so may a scope, which can be an earlier name.
+    branch = f"branch-{branches.index(version.branch) + 1}"
+    return VersionLine(
+        **version.model_dump(include=_VERSION),
+        origin=Origin(**fields, branch=origin.branch and branch),
+        branch=version.branch and branch,
+        scope=version.scope and id_scope(fields["document"]),
+        # A hash of the options is enough to tell two readings apart.
+        hints=Hints(context={"hash": digest(version.hints.model_dump_json(), 4)}),
+    )
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(map(_is_plain, (*value, *value.values())))
+    return isinstance(value, int | float) or bool(_PLAIN_NAME.fullmatch(str(value)))
+
+
+class _PublicLines:
+    """Rewrites an export. A document keeps its public versions, and is judged by those alone."""
+
+    def __init__(self, store: Store) -> None:
+        self.withheld: Counter[str] = Counter()
+        self._hidden = {claim.id for claim in Searcher(store).search("hidden:yes")}
+        self._versions: dict[int, int] = {}
+        self._is_cut = False
+        self._is_mapped = False
+        self._given_keys: set[str] = set()
+        self._kept: set[str] = set()
+        self._claims = 0
+
+    def of(self, stream: Iterable[Line]) -> Iterator[Line]:
+        return filter(None, map(self._public, stream))
+
+    def _public(self, line: Line) -> Line | None:
+        if line.type == "document":
+            return self._document(line)
+        if line.type == "series" and self._versions:
+            return line.model_copy(update={"context": self._context(line.context)})
+        if line.type == "claim":
+            return self._claim(line)
+        if line.type == "rerun" and line.rerun.claim_id in self._kept:
+            return RerunLine(type="rerun", rerun=public_rerun(line.rerun))
+        if line.type == "correction" and line.claim_id in self._kept:
+            correction = Correction(**line.correction.model_dump(include=_CORRECTION))
+            return CorrectionLine(
+                type="correction", uid=line.uid, claim_id=line.claim_id, correction=correction
+            )
+        if line.type == "end":
+            return line.model_copy(update={"claims": self._claims})
+        return line if line.type == "header" else None
+
+    def _document(self, line: DocumentLine) -> Line | None:
+        public = {n: version for n, version in enumerate(line.versions) if _is_public(version)}
+        self._versions = {old: new for new, old in enumerate(public)}
+        self._is_cut, self._kept = len(public) < len(line.versions), set()
+        if not public:
+            self.withheld[line.versions[-1].origin.source] += 1
+            return None
+        self._is_mapped = any(version.hints.mapping for version in public.values())
+        self._given_keys = {key for version in public.values() for key in version.hints.context}
+        branches = list(dict.fromkeys(version.branch for version in public.values()))
+        versions = [_public_version(version, branches) for version in public.values()]
+        scope = id_scope(versions[-1].origin.document)
+        return DocumentLine(type="document", scope=scope, versions=versions)
+
+    def _context(self, context: dict[str, Any]) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in context.items()
+            if not (self._is_mapped or key in self._given_keys)
+            or (key in _GIVEN_CONTEXT and _is_plain(value))
+        }
+
+    def _claim(self, line: ClaimLine) -> Line | None:
+        if line.version not in self._versions or line.id in self._hidden:
+            return None
+        self._claims += 1
+        self._kept.add(line.id)
+        changes: dict[str, Any] = {
+            "version": self._versions[line.version],
+            "status": "current" if self._is_cut and line.status != "retracted" else line.status,
+            "details": line.details and self._context(line.details),
+        }
+        if line.anchor and is_web_link(line.anchor):
+            changes["anchor"] = clean_link(line.anchor)
+        return line.model_copy(update=changes)

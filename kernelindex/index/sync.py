@@ -1,0 +1,145 @@
+"""Bring the known sources into an index, from the network or from a saved folder."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sized
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from kernelindex.index.indexing import finish_indexing, index_snapshot
+from kernelindex.index.ingest import Outcome, mark_absences
+from kernelindex.model.claim import Record
+from kernelindex.model.errors import FetchError, InputError, OfflineError
+from kernelindex.model.notes import Note, ignore
+from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.registry import read
+from kernelindex.sources.pull.save import Saver, watched
+from kernelindex.sources.pull.tasks import Task
+from kernelindex.sources.targets import Absences, Found, Item
+from kernelindex.store import Ingested, Store
+
+# A network that drops packets costs one time-out a host, so not every host is tried.
+_OFFLINE_PATIENCE_SECONDS = 8
+
+# Told a source's name, the documents done, and how many there are, if that is known.
+Progress = Callable[[str, int, int | None], None]
+
+
+class Synced(Record):
+    """What `sync` did with one source."""
+
+    source: str
+    documents: int = 0
+    added: int = 0
+    superseded: int = 0
+    removed: int = 0
+    notes: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+
+
+def sync(
+    store: Store,
+    tasks: list[Task],
+    saver: Saver | None = None,
+    progress: Progress = lambda source, done, total: None,
+) -> Iterator[Synced]:
+    """One result a source. Raises `OfflineError` if no host at all can be reached."""
+    unreached: list[_Run] = []
+    is_online, started = False, time.monotonic()
+    for task in tasks:
+        run = _Run(store, task, saver, progress)
+        run.pull_all()
+        unreached.append(run)
+        is_online = is_online or run.documents > 0 or run.offline is None
+        if is_online:
+            yield from (earlier.result() for earlier in unreached)
+            unreached.clear()
+        elif time.monotonic() - started > _OFFLINE_PATIENCE_SECONDS:
+            break
+    if unreached:
+        raise OfflineError(
+            f"No network. {unreached[0].offline} To work offline, run "
+            "`kernelindex sync --save DIR` on a connected machine, then `sync --from DIR` here."
+        )
+    progress("checking claims", 0, None)
+    finish_indexing(store)
+
+
+@dataclass
+class _Run:
+    store: Store
+    task: Task
+    saver: Saver | None
+    progress: Progress
+    documents: int = 0
+    offline: OfflineError | None = None
+    changes: list[Ingested | Outcome] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def pull_all(self) -> None:
+        for listing in self.task.listings:
+            self.progress(self.task.source, 0, None)
+            with self._recording_faults():
+                items = listing(self.notes.append)
+                total = len(items) if isinstance(items, Sized) else None
+                for done, item in enumerate(items, 1):
+                    with self._recording_faults():
+                        self._take(item)
+                    self.progress(self.task.source, done, total)
+            if self.saver:
+                self.saver.write_manifest()
+
+    @contextmanager
+    def _recording_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (InputError, FetchError) as error:
+            if isinstance(error, OfflineError):
+                self.offline = error
+            (self.errors if self.task.is_known else self.skipped).append(str(error))
+
+    def _take(self, item: Item) -> None:
+        if isinstance(item, Absences):
+            self.changes += mark_absences(self.store, item)
+            return
+        assert isinstance(item, Found)
+        snapshot, siblings = watched(item.load())
+        ingested = _add(self.store, snapshot, self.notes.append)
+        self.documents += 1
+        self.changes.append(ingested)
+        if self.saver:
+            if ingested.unchanged:
+                deque(read(snapshot, ignore), maxlen=0)  # to learn which siblings it needs
+            self.saver.add(snapshot, siblings)
+
+    def result(self) -> Synced:
+        return Synced(
+            source=self.task.source,
+            documents=self.documents,
+            added=sum(change.added for change in self.changes),
+            superseded=sum(change.superseded for change in self.changes),
+            removed=sum(change.removed for change in self.changes),
+            notes=tuple(dict.fromkeys(self.notes)),
+            skipped=tuple(self.skipped),
+            errors=tuple(dict.fromkeys(self.errors)),
+        )
+
+
+def _add(store: Store, snapshot: Snapshot, note: Note) -> Ingested:
+    """A leaderboard's file with no result in it has changed format, and must remove nothing."""
+    notes: list[str] = []
+    with store.writing():
+        ingested = index_snapshot(store, snapshot, notes.append)
+        is_empty = not (ingested.unchanged or ingested.added or ingested.kept)
+        # A new file whose runs all failed is no fault: its reader has said so in a note.
+        if is_empty and snapshot.origin.kind == "leaderboard" and (ingested.removed or not notes):
+            raise InputError(
+                f"{snapshot.name}: holds no result, so its format may have changed. "
+                "Any earlier claims are kept. Check the file against the source's entry."
+            )
+    for message in notes:
+        note(message)
+    return ingested

@@ -1,0 +1,147 @@
+"""Tables drawn with characters: boxed with bars and rules, or only aligned with spaces."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from kernelindex.readers.formats.building import joined
+from kernelindex.readers.formats.columns import Fragment, arrange, is_numeric
+from kernelindex.readers.formats.document import Table, Text
+
+_BARS = re.compile(r"(?<!\\)[|│┃║]")
+_RULE = re.compile(r"[\s|:+=~_\-\u2500-\u257f]++")
+_PARTIAL_RULE = re.compile(r"\+[-=]{3,}+\+")
+_PHRASE = re.compile(r"[^ \t]++(?: [^ \t]++)*+")
+_WORD = re.compile(r"[^ \t]++")
+_CODE = re.compile(r"[;{}],?$|^\s*(?:[$>]|//)|\w ++= |\\$|^\s*\"")
+_VALUE = re.compile(r"[#~ ]*+\d++(?:\.\d|[hm]\d)|\w++: ++\d|.{0,40}\d\d:\d\d")
+_MAX_LINE = 2_000
+
+
+def lines_of(text: Text) -> list[Text]:
+    lines, start = [], 0
+    for line in text.content.split("\n"):
+        lines.append(text.slice(start, start + len(line)))
+        start += len(line) + 1
+    return lines
+
+
+def tables_in_code(text: Text) -> list[Table]:
+    """The tables in a code block or in plain text, each with the line above it as its caption."""
+    tables = []
+    for has_text, run in groupby(lines_of(text), lambda line: bool(line.content.strip())):
+        caption = None
+        for is_grid, part in groupby(run, _could_be_row) if has_text else ():
+            lines = list(part)
+            if not is_grid:
+                caption = lines[-1]
+            elif (table := boxed_table(lines) or aligned_table(lines)) and _has_header(table):
+                tables.append(Table(table.rows, table.header_rows, caption))
+    return tables
+
+
+def _has_header(table: Table) -> bool:
+    """Without one, lines that happen to align are a log, or a list of names and values."""
+    first = [cell.content for cell in table.rows[0]]
+    return not any(_VALUE.match(cell) or cell.endswith(":") for cell in first)
+
+
+def _could_be_row(line: Text) -> bool:
+    content = line.content
+    if len(content) > _MAX_LINE or _CODE.search(content[:200].rstrip()):
+        return False
+    words = content.split()
+    is_numbers = len(words) > 2 and all(map(is_numeric, words[1:]))
+    has_columns = _BARS.search(content) or len(_PHRASE.findall(content)) > 1
+    return bool(has_columns or is_numbers or _is_rule(line))
+
+
+def _is_rule(line: Text) -> bool:
+    content = line.content
+    is_drawn = _RULE.fullmatch(content) and _BARS.sub("", content).strip()
+    return bool(is_drawn or _PARTIAL_RULE.search(content))
+
+
+def boxed_table(lines: list[Text]) -> Table | None:
+    """A table whose cells lie between bars. Between two rules, the lines of a cell are joined."""
+    written = [line for line in lines if not _is_rule(line)]
+    if len(written) < 2 or 4 * sum(bool(_BARS.search(w.content)) for w in written) < 3 * len(
+        written
+    ):
+        return None
+    edges = max((_edges(line) for line in written), key=len)
+    if not 3 <= len(edges) <= 100:
+        return None
+    bands = [
+        [cells for line in band if (cells := _boxed_cells(line, edges))]
+        for is_rule, band in groupby(lines, _is_rule)
+        if not is_rule
+    ]
+    rows = [row for band in bands for row in (_merged(band) if len(bands) > 2 else band)]
+    return Table(rows) if len(rows) > 1 else None
+
+
+def _edges(line: Text) -> list[int]:
+    """Where the bars stand, counting the ends of a line that has no outer bars."""
+    content = line.content.rstrip()
+    bars = [bar.start() for bar in _BARS.finditer(content)]
+    before = [-1] if bars and content[: bars[0]].strip() else []
+    after = [len(content)] if bars and bars[-1] < len(content) - 1 else []
+    return [*before, *bars, *after]
+
+
+def _boxed_cells(line: Text, edges: list[int]) -> list[Text]:
+    own = _edges(line)
+    texts = [trimmed(line.slice(left + 1, right)) for left, right in pairwise(own)]
+    if len(own) == len(edges) or not own:
+        return texts
+    if own[0] == edges[0] and own[-1] == edges[-1] and set(own) <= set(edges):
+        spans = [edges.index(right) - edges.index(left) for left, right in pairwise(own)]
+        return [text for text, span in zip(texts, spans, strict=True) for _ in range(span)]
+    return [*texts, *(Text("", ()) for _ in range(len(edges) - len(own)))]
+
+
+def _merged(band: list[list[Text]]) -> list[list[Text]]:
+    columns = list(zip(*band, strict=True))
+    if any(sum(is_numeric(cell.content) for cell in column) > 1 for column in columns):
+        return band  # several rows between two rules, not one row of several lines
+    row: list[Text] = []
+    for at, column in enumerate(columns):
+        is_spanned = at > 0 and all(cells[at] is cells[at - 1] for cells in band)
+        row.append(row[-1] if is_spanned else joined(column))
+    return [row] if row else []
+
+
+def aligned_table(lines: list[Text]) -> Table | None:
+    written = [line for line in lines if line.content.strip() and not _is_rule(line)]
+    if len(written) < 2:
+        return None
+    for pattern in (_PHRASE, _WORD):
+        rows = [list(_fragments(line, pattern)) for line in written]
+        if len({len(row) for row in rows}) == 1 and len(rows[0]) > 1:
+            return Table([[fragment.text for fragment in row] for row in rows])
+        if all(len(row) > 1 for row in rows[1:]):
+            break
+    grid = arrange([list(_fragments(line, _PHRASE)) for line in written])
+    return Table(grid) if grid else None
+
+
+def _fragments(line: Text, pattern: re.Pattern[str]) -> Iterator[Fragment]:
+    shift = 0  # the columns that tabs have added
+    end = 0
+    for phrase in pattern.finditer(line.content):
+        gap = line.content[end : phrase.start()]
+        if "\t" in gap:
+            column = (end + shift) % 8
+            shift += len((" " * column + gap).expandtabs()) - column - len(gap)
+        end = phrase.end()
+        words = list(_WORD.finditer(line.content, *phrase.span()))
+        is_numbers = all(word[0].replace(".", "").isdigit() for word in words)
+        for part in words if is_numbers else [phrase]:
+            yield Fragment(part.start() + shift, part.end() + shift, line.slice(*part.span()))
+
+
+def trimmed(text: Text) -> Text:
+    content = text.content
+    start = len(content) - len(content.lstrip())
+    return text.slice(start, max(len(content.rstrip()), start))

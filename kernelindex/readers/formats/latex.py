@@ -1,0 +1,81 @@
+"""LaTeX source.
+
+A file is read as part of its whole paper, which supplies macros and context. Text from the paper's
+other files has no line, so its figures are left for when those files are read.
+"""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from kernelindex.model.limits import MIB
+from kernelindex.model.notes import Note
+from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.document import Document
+from kernelindex.readers.formats.tex.typesetter import Typesetter
+from kernelindex.readers.text import decode
+
+_IS_ROOT = re.compile(r"^[ \t]*+\\documentclass", re.MULTILINE)
+_DECLARED_ROOT = re.compile(r"% ?! ?TEX root ?= ?(\S+)", re.IGNORECASE)
+_USUAL_ROOTS = ("main", "paper", "ms", "arxiv", "manuscript", "article", "report", "thesis")
+_MAX_CONTEXT_CHARACTERS = 2 * MIB
+_MAX_FILES = 500
+
+
+def parse(snapshot: Snapshot, note: Note) -> Document:
+    source = decode(snapshot)
+    if not _IS_ROOT.search(source) and (root := _find_root(snapshot, source)):
+        files = _Files(snapshot, source, posixpath.dirname(root))
+        whole = files.open(posixpath.basename(root))
+        document = _typeset(snapshot, files, *whole) if whole else None
+        if document and files.reached_own_file:
+            return document
+    return _typeset(snapshot, _Files(snapshot, None, ""), source, 1)
+
+
+def _typeset(snapshot: Snapshot, files: "_Files", source: str, first_line: int | None) -> Document:
+    typesetter = Typesetter(snapshot.name, files.open)
+    blocks = typesetter.set(source, first_line)
+    return Document(blocks, typesetter.title)
+
+
+def _find_root(snapshot: Snapshot, source: str) -> str | None:
+    """The path of the paper's main file, from this file's folder."""
+    declared = _DECLARED_ROOT.search(source[:1000])
+    usual = [f"{up}{name}.tex" for up in ("", "../", "../../") for name in _USUAL_ROOTS]
+    for path in (declared and declared[1], *usual):
+        data = snapshot.sibling(path) if path else None
+        if data and _IS_ROOT.search(data.decode("latin-1")):
+            return path
+    return None
+
+
+class _Files:
+    """Opens each file of a paper once, by its path from `folder`."""
+
+    def __init__(self, snapshot: Snapshot, own_source: str | None, folder: str) -> None:
+        self.reached_own_file = False
+        self._snapshot = snapshot
+        self._own_source = own_source
+        self._folder = folder
+        self._opened: set[str] = set()
+        self._allowance = _MAX_CONTEXT_CHARACTERS
+
+    def open(self, path: str) -> tuple[str, int | None] | None:
+        path = posixpath.normpath(posixpath.join(self._folder, path))
+        is_usable = path.isprintable() and len(path) < 250 and not path.startswith("/")
+        if not is_usable or path in self._opened or len(self._opened) >= _MAX_FILES:
+            return None
+        self._opened.add(path)
+        data = self._snapshot.sibling(path)
+        if data is None:
+            return None
+        if data == self._snapshot.data:
+            if self._own_source is None or self.reached_own_file:
+                return None
+            self.reached_own_file = True
+            return self._own_source, 1
+        if len(data) > self._allowance or b"\0" in data:
+            return None
+        self._allowance -= len(data)
+        return decode(replace(self._snapshot, data=data)), None

@@ -1,0 +1,159 @@
+"""Markdown as GitHub and static site generators render it, with its embedded HTML."""
+
+import re
+from collections import Counter
+from functools import cache
+from itertools import pairwise
+from textwrap import indent
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from kernelindex.model.errors import LimitError
+from kernelindex.model.limits import MAX_NESTING
+from kernelindex.model.notes import Note
+from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.building import LineIndex
+from kernelindex.readers.formats.document import Block, Document, Heading
+from kernelindex.readers.formats.elements import BlockBuilder
+from kernelindex.readers.formats.rst import rst_blocks
+from kernelindex.readers.formats.site_markup import expand_shortcodes, split_front_matter
+from kernelindex.readers.formats.tex.inline import DOLLAR_MATH
+from kernelindex.readers.text import decode
+
+# Footnote marks, GitHub's alerts, and the fences and options of MyST's directives.
+_MARKS = re.compile(r"\[\^[\w-]{1,40}\]:?|^\[![A-Z]{3,9}\]|^:{3,}+(?:\{[\w-]++\})?|^:[a-z-]++: .*")
+_RST_FENCE = re.compile(r"\{(list-table|csv-table|table|eval-rst)\}(.*)")
+_TABLE_MARKUP = re.compile(r"\s*</?t(?:able|head|body|r|d|h)\b", re.IGNORECASE)
+
+
+def parse(snapshot: Snapshot, note: Note) -> Document:
+    front, body = split_front_matter(decode(snapshot))
+    builder = BlockBuilder(snapshot.name)
+    slugs: Counter[str] = Counter()
+    line = 1
+    tokens = _tokens(expand_shortcodes(body))
+    for token, following in pairwise([*tokens, None]):
+        assert token is not None
+        line = token.map[0] + 1 if token.map else line
+        if token.level >= MAX_NESTING - 1:
+            raise LimitError(
+                f"{snapshot.name}, line {line}: lists or quotations are nested more than "
+                f"{MAX_NESTING} levels deep. Flatten them."
+            )
+        if token.type == "heading_open" and following:
+            builder.open(token.tag, line, {"id": _slug(following, slugs)})
+        else:
+            _add_block(builder, token, line)
+    blocks = builder.finish()
+    heading = next(
+        (b.text.content for b in blocks if isinstance(b, Heading) and b.level == 1), None
+    )
+    return Document([*front.blocks, *blocks], front.title or heading)
+
+
+def _tokens(source: str) -> list[Token]:
+    references: dict[str, object] = {}
+    tokens = _block_parser().parse(source, references)
+    for token in tokens:
+        if token.type == "inline":
+            token.children = _inline_parser().parseInline(token.content, references)[0].children
+    return tokens
+
+
+@cache
+def _block_parser() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable("table").disable("inline")
+
+
+@cache
+def _inline_parser() -> MarkdownIt:
+    """Apart from the block parser, since each level that it allows costs a pass over "[[[["."""
+    parser = MarkdownIt("commonmark", {"maxNesting": 8}).enable("strikethrough")
+    parser.inline.ruler.before("text", "line", _mark_line)
+    parser.inline.ruler.before("escape", "math", _keep_math)
+    return parser
+
+
+def _mark_line(state: StateInline, silent: bool) -> bool:
+    """Inline tokens have no position, so leave a token wherever a new source line is reached."""
+    if silent or "\n" not in state.src:
+        return False
+    if not hasattr(state, "lines"):
+        vars(state).update(lines=LineIndex(state.src, 0), marked=0)
+    progress = vars(state)
+    line = progress["lines"].line_at(state.pos)
+    if line != progress["marked"]:
+        progress["marked"] = line
+        state.push("line", "", 0).meta["line"] = line
+    return False
+
+
+def _keep_math(state: StateInline, silent: bool) -> bool:
+    """Pass `$...$` through whole, so that its backslashes and underscores keep their meaning."""
+    math = DOLLAR_MATH.match(state.src, state.pos, state.posMax)
+    if not math:
+        return False
+    if not silent:
+        state.pending += math[0]
+    state.pos = math.end()
+    return True
+
+
+def _add_block(builder: BlockBuilder, token: Token, line: int) -> None:
+    if token.type == "inline":
+        _add_inline(builder, token.children or [], line)
+    elif token.type == "html_block" or (
+        token.type == "code_block" and _TABLE_MARKUP.match(token.content)
+    ):
+        builder.feed(token.content, line)
+    elif token.type == "fence" and (directive := _RST_FENCE.match(token.info.strip())):
+        builder.insert(_myst_blocks(directive[1], directive[2], token.content, line, builder.name))
+    elif token.type in ("fence", "code_block"):
+        builder.open("pre", line)
+        builder.write(token.content, line + (token.type == "fence"))
+        builder.close("pre")
+    else:
+        _add_tag(builder, token, line)
+
+
+def _myst_blocks(directive: str, caption: str, body: str, line: int, name: str) -> list[Block]:
+    """MyST writes the tables of reStructuredText inside a fence."""
+    if directive == "eval-rst":
+        return rst_blocks(body, line + 1, name)
+    return rst_blocks(f".. {directive}::{caption}\n{indent(body, '   ')}", line, name)
+
+
+def _add_inline(builder: BlockBuilder, tokens: list[Token], first_line: int) -> None:
+    line = first_line
+    for token in tokens:
+        if token.type == "line":
+            line = first_line + token.meta["line"]
+        elif token.type == "text":
+            builder.write(_MARKS.sub("", token.content).replace("\n", " "), line)
+        elif token.type == "code_inline":
+            builder.open("code", line)
+            builder.write(token.content, line)
+            builder.close("code")
+        elif token.type == "html_inline":
+            builder.feed(token.content, line)
+        elif token.type in ("softbreak", "hardbreak", "image"):
+            builder.write(" ", line)
+        elif token.tag == "s":
+            _add_tag(builder, token, line)
+
+
+def _add_tag(builder: BlockBuilder, token: Token, line: int) -> None:
+    if token.nesting >= 0:
+        builder.open(token.tag, line)
+    if token.nesting <= 0:
+        builder.close(token.tag)
+
+
+def _slug(heading: Token, seen: Counter[str]) -> str:
+    """The id that GitHub gives a heading."""
+    words = (t.content for t in heading.children or [] if t.type in ("text", "code_inline"))
+    slug = re.sub(r"[^\w\- ]", "", "".join(words).strip().lower()).replace(" ", "-")
+    seen[slug] += 1
+    return slug if seen[slug] == 1 else f"{slug}-{seen[slug] - 1}"

@@ -1,0 +1,306 @@
+"""Walk LaTeX tokens once, and set them as blocks."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kernelindex.model.errors import LimitError
+from kernelindex.model.limits import MAX_NESTING
+from kernelindex.readers.formats.building import TextBuilder, text_at
+from kernelindex.readers.formats.captions import captioned
+from kernelindex.readers.formats.document import Block, Heading, Paragraph, Place, Text
+from kernelindex.readers.formats.tex import commands
+from kernelindex.readers.formats.tex.macros import Macros
+from kernelindex.readers.formats.tex.tabular import Tabular
+from kernelindex.readers.formats.tex.tokens import Stream, Token, spelled
+
+# Gives the source of an included file and its first line (None for another file than our own).
+Opener = Callable[[str], tuple[str, int | None] | None]
+
+_LIGATURES = {"---": "—", "--": "–", "``": "“", "''": "”"}
+_DIMENSION = re.compile(r"=? ?-?[\d.]+ ?(?:pt|em|ex|mm|cm|in|mu)\b")
+_RULE_TRIM = re.compile(r"\([lr]{0,2}\)")  # as in \cmidrule(lr){2-3}
+_LIGATURE = re.compile("|".join(_LIGATURES))
+
+
+class _Float(NamedTuple):
+    first_block: int
+    captions: list[Text]
+
+
+class Typesetter:
+    def __init__(self, name: str, open_file: Opener = lambda path: None) -> None:
+        self.title: str | None = None
+        self._open_file = open_file
+        self._stream = Stream(name)
+        self._handlers = self._command_handlers()
+        self._macros = Macros(self._stream, {*self._handlers, "cite", "ref", "times", "%"})
+        self._blocks: list[Block] = []
+        self._footnotes: list[Block] = []
+        self._text = TextBuilder()
+        self._floats: list[_Float] = []
+        self._tabulars: list[Tabular] = []
+        self._braces = 0
+        self._arguments = 0  # how many arguments, such as a caption, are being read
+        self._struck = 0
+        self._is_item = False
+        self._in_math = False
+        self._after_digit = False
+
+    def _command_handlers(self) -> dict[str, Callable[[Token], None]]:
+        return {
+            **dict.fromkeys(commands.HEADING_LEVELS, self._heading),
+            **dict.fromkeys(commands.RULES, self._rule),
+            **dict.fromkeys(("\\", "tabularnewline", "cr"), self._end_line),
+            **dict.fromkeys(("input", "include", "subfile"), self._include),
+            **dict.fromkeys(("usepackage", "RequirePackage"), self._use_package),
+            **dict.fromkeys(("caption", "captionof", "subcaption"), self._caption),
+            **dict.fromkeys(("multicolumn", "multirow", "multirowcell"), self._span),
+            **dict.fromkeys(("footnote", "footnotetext"), self._footnote),
+            "begin": self._begin,
+            "end": self._end,
+            "item": self._item,
+            "sout": self._strike,
+            "label": lambda token: self._stream.skip_arguments(1),
+            "newline": lambda token: self._text.separate("\n"),
+            "par": lambda token: self._end_paragraph(),
+            "[": lambda token: self._skip_until(lambda other: other.is_command("]")),
+        }
+
+    def set(self, source: str, first_line: int | None) -> list[Block]:
+        self._stream.insert_source(source, first_line)
+        self._read_down_to(0)
+        while self._tabulars:
+            self._end_tabular()
+        while self._floats:
+            self._end_float()
+        self._end_paragraph()
+        return self._blocks
+
+    def _read_down_to(self, remaining: int) -> None:
+        while len(self._stream) > remaining and (token := self._stream.take()):
+            if token.kind == "command":
+                self._command(token)
+            elif token.kind in ("text", "[", "]"):
+                self._write(_LIGATURE.sub(lambda found: _LIGATURES[found[0]], token.text), token)
+            elif token.kind in ("space", "~"):
+                self._text.separate()
+            else:
+                self._mark(token)
+
+    def _mark(self, token: Token) -> None:
+        if token.kind in ("{", "}"):
+            self._braces += 1 if token.kind == "{" else -1
+        elif token.kind == "par":
+            self._end_paragraph()
+        elif token.kind == "&" and self._tabulars and not self._arguments:
+            self._end_cell()
+        elif token.kind == "$$" and not self._in_math and not self._tabulars:
+            self._skip_until(lambda other: other.kind in ("$$", "par"))
+        elif token.kind == "$":
+            self._in_math = not self._in_math
+        elif token.kind in ("^", "_"):
+            # A subscript on a number is a note such as its spread, not more digits.
+            self._write(" " if token.kind == "_" and self._after_digit else token.kind, token)
+        elif token.kind == "code":
+            self._end_paragraph()
+            code = text_at(token.text, Place(token.line), verbatim=True)
+            self._blocks.append(Paragraph(code, "code"))
+
+    def _write(self, content: str, token: Token) -> None:
+        if content:
+            self._text.add(content, Place(token.line), struck=self._struck > 0)
+            self._after_digit = content[-1].isdigit()
+
+    def _command(self, token: Token) -> None:
+        name = token.text.rstrip("*")
+        if handler := self._handlers.get(name):
+            handler(token._replace(text=name))
+        elif self._macros.define(token) or self._macros.expand(token):
+            pass
+        elif name in commands.SKIPPED_ARGUMENTS:
+            self._stream.skip_arguments(commands.SKIPPED_ARGUMENTS[name])
+        elif name in commands.QUANTITY_JOINTS:
+            self._join_arguments(commands.QUANTITY_JOINTS[name], token)
+        elif character := commands.symbol(name):
+            self._write(character, token)
+            if character == "µ":
+                self._stream.skip_spaces()
+        elif name.endswith(("skip", "kern", "sep", "indent")):
+            self._stream.skip_matching(_DIMENSION)
+
+    def _join_arguments(self, joints: tuple[str, ...], token: Token) -> None:
+        self._stream.skip_arguments(0)
+        tokens = []
+        for joint in joints:
+            tokens += [*self._stream.argument(), Token("text", joint, token.line)]
+        self._stream.put_back(tokens)
+
+    def _skip_until(self, is_end: Callable[[Token], bool]) -> None:
+        while (token := self._stream.take()) and not is_end(token):
+            pass
+        self._text.separate()
+
+    def _read_argument(self, token: Token) -> None:
+        self._check_depth(self._arguments, token)
+        self._stream.skip_arguments(0)
+        tokens = self._stream.argument()
+        remaining = len(self._stream)
+        self._stream.put_back(tokens)
+        self._arguments += 1
+        self._read_down_to(remaining)
+        self._arguments -= 1
+
+    def _argument_text(self, token: Token) -> Text:
+        outer, self._text = self._text, TextBuilder()
+        self._read_argument(token)
+        text, self._text = self._text.build(), outer
+        return text
+
+    def _where(self, token: Token) -> str:
+        return f"{self._stream.name}, line {token.line}" if token.line else self._stream.name
+
+    def _check_depth(self, depth: int, token: Token) -> None:
+        if depth >= MAX_NESTING:
+            raise LimitError(
+                f"{self._where(token)}: commands or environments are nested more than "
+                f"{MAX_NESTING} deep. Close the braces and environments that are left open."
+            )
+
+    def _end_paragraph(self) -> None:
+        self._in_math = False
+        if self._tabulars or self._arguments:
+            self._text.separate()
+            return
+        if self._text:
+            self._blocks.append(Paragraph(self._text.build(), "item" if self._is_item else "text"))
+        self._blocks += self._footnotes
+        self._text, self._footnotes = TextBuilder(), []
+
+    def _heading(self, token: Token) -> None:
+        self._end_paragraph()
+        level, text = commands.HEADING_LEVELS[token.text], self._argument_text(token)
+        if level == 1:
+            self.title = text.content
+        self._blocks.append(Heading(level, text))
+
+    def _item(self, token: Token) -> None:
+        self._end_paragraph()
+        self._is_item = True
+        self._stream.put_back(self._stream.option() or [])
+
+    def _strike(self, token: Token) -> None:
+        self._struck += 1
+        self._read_argument(token)
+        self._struck -= 1
+
+    def _footnote(self, token: Token) -> None:
+        self._footnotes.append(Paragraph(self._argument_text(token)))
+
+    def _caption(self, token: Token) -> None:
+        if token.text == "captionof":
+            self._stream.argument()
+        text = self._argument_text(token)
+        if self._floats:
+            self._floats[-1].captions.append(text)
+        else:
+            self._blocks.append(Paragraph(text, "caption"))
+
+    def _include(self, token: Token) -> None:
+        self._stream.skip_spaces()
+        following = self._stream.peek()
+        if following and following.kind == "text":  # "\input results", without braces
+            self._stream.take()
+            path = following.text
+        else:
+            path = self._argument_text(token).content
+        if opened := self._open_file(path if path.endswith(".tex") else f"{path}.tex"):
+            self._stream.insert_source(*opened)
+
+    def _use_package(self, token: Token) -> None:
+        """Take the definitions of a style file that comes with the paper, and nothing else."""
+        self._stream.skip_arguments(0)
+        for package in spelled(self._stream.argument()).split(","):
+            if opened := self._open_file(f"{package.strip()}.sty"):
+                self._macros.define_all(opened[0])
+
+    def _begin(self, token: Token) -> None:
+        name = spelled(self._stream.argument())
+        plain = name.rstrip("*")
+        if plain in commands.UNREAD_ENVIRONMENTS:
+            self._skip_until(
+                lambda other: other.is_command("end") and spelled(self._stream.argument()) == name
+            )
+            return
+        self._end_paragraph()
+        if name == "document":  # the preamble holds settings, but for the title
+            self._blocks = [block for block in self._blocks if isinstance(block, Heading)]
+        elif name == "abstract":
+            self._blocks.append(Heading(2, text_at("Abstract", Place(token.line))))
+        self._check_depth(len(self._floats) + len(self._tabulars), token)
+        if plain in commands.FLOATS:
+            self._floats.append(_Float(len(self._blocks), []))
+        count = commands.TABULARS.get(name) or commands.ENVIRONMENT_ARGUMENTS.get(plain, 0)
+        self._stream.skip_arguments(count)
+        if name in commands.TABULARS:
+            self._tabulars.append(Tabular(self._where(token), self._text, self._braces))
+            self._text = TextBuilder()
+
+    def _end(self, token: Token) -> None:
+        name = spelled(self._stream.argument())
+        if name in commands.TABULARS and self._tabulars:
+            self._end_tabular()
+        self._end_paragraph()
+        self._is_item = False
+        if name.rstrip("*") in commands.FLOATS and self._floats:
+            self._end_float()
+        elif name == "document":
+            self._skip_until(lambda other: False)
+
+    def _end_float(self) -> None:
+        first_block, captions = self._floats.pop()
+        self._blocks[first_block:] = captioned(self._blocks[first_block:], captions)
+
+    def _end_line(self, token: Token) -> None:
+        if self._stream.next_is("["):
+            self._stream.option()
+        if self._tabulars and self._braces <= self._tabulars[-1].depth and not self._arguments:
+            self._end_cell()
+            self._tabulars[-1].end_row()
+        else:
+            self._text.separate("\n" if self._tabulars else " ")
+
+    def _end_cell(self) -> None:
+        self._tabulars[-1].end_cell(self._text.build())
+        self._text = TextBuilder()
+
+    def _rule(self, token: Token) -> None:
+        self._stream.skip_arguments(0)
+        self._stream.skip_matching(_RULE_TRIM)
+        self._stream.skip_arguments(commands.RULES[token.text])
+        if self._tabulars and token.text in ("hline", "midrule"):
+            self._tabulars[-1].end_header()
+
+    def _span(self, token: Token) -> None:
+        self._stream.skip_arguments(0)
+        written = re.match(r"-?\d{1,6}", spelled(self._stream.argument()))
+        count = int(written[0]) if written else 1
+        self._stream.skip_arguments(0 if token.text == "multirowcell" else 1)
+        self._stream.option()
+        if self._tabulars and token.text == "multicolumn":
+            self._tabulars[-1].columns = max(count, 1)
+        elif self._tabulars:
+            self._tabulars[-1].rows = count
+
+    def _end_tabular(self) -> None:
+        self._end_cell()
+        tabular = self._tabulars.pop()
+        table, self._text = tabular.finish(), tabular.outer_text
+        if len(table.rows) > 1 and len(table.rows[0]) > 1:
+            self._blocks.append(table)
+            return
+        # One row or one column only arranges text, such as the lines of a header cell.
+        for row in table.rows:
+            for cell in dict.fromkeys(row):
+                self._text.add(cell.content, cell.place_at(0))
+                self._text.separate("\n")

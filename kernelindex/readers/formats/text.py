@@ -1,0 +1,57 @@
+"""Plain text: paragraphs, underlined headings, lists, and aligned columns kept as they stand."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from kernelindex.model.notes import Note
+from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.building import text_at
+from kernelindex.readers.formats.document import Block, Document, Heading, Paragraph, Place
+from kernelindex.readers.text import decode
+
+BULLET = re.compile(r"\s*(?:[-*+•·‣–]|\(?\d{1,3}[.)])\s+")
+_UNDERLINE = re.compile(r"\s*([=~-])\1{2,}+\s*")
+_COLUMN_GAP = re.compile(r"\S(?: {3,}+|\t++| *+[|│┃] *+)\S|[^\s.!?:]  \S")
+_SENTENCE_END = (".", "!", "?", ":", "。", "！", "？", "：")
+# Text with longer lines than this was not wrapped, so each of its lines is a paragraph.
+_WRAP_WIDTH = 130
+
+
+def parse(snapshot: Snapshot, note: Note) -> Document:
+    blocks: list[Block] = []
+    numbered = enumerate(decode(snapshot).split("\n"), 1)
+    for has_text, run in groupby(numbered, lambda entry: bool(entry[1].strip())):
+        if has_text:
+            numbers, lines = zip(*run, strict=True)
+            blocks += _blocks_of(list(lines), numbers[0])
+    title = blocks[0].text.content if blocks and isinstance(blocks[0], Heading) else None
+    return Document(blocks, title)
+
+
+def _blocks_of(lines: list[str], first: int) -> Iterator[Block]:
+    if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1]) and not _COLUMN_GAP.search(lines[0]):
+        yield Heading(1 if "=" in lines[1] else 2, text_at(lines[0], Place(first)))
+        lines, first = lines[2:], first + 2
+    if sum(bool(_COLUMN_GAP.search(line)) for line in lines) >= max(2, len(lines) // 3):
+        yield Paragraph(text_at("\n".join(lines), Place(first), verbatim=True), "code")
+        return
+    width = max(map(len, lines), default=0)
+    start = 0
+    for end in range(1, len(lines) + 1):
+        if end == len(lines) or not _continues(lines[end - 1], lines[end], width):
+            written = "\n".join(lines[start:end])
+            bullet = BULLET.match(written)
+            text = text_at(written[bullet.end() if bullet else 0 :], Place(first + start))
+            yield Paragraph(text, "item" if bullet else "text")
+            start = end
+
+
+def _continues(line: str, following: str, width: int) -> bool:
+    """Whether a line was wrapped, rather than ended by its author."""
+    if BULLET.match(following):
+        return False
+    if following.lstrip()[:1].islower() and not line.rstrip().endswith(_SENTENCE_END):
+        return True
+    next_word = following.split(maxsplit=1)[0]
+    return width <= _WRAP_WIDTH and len(line) + len(next_word) >= 0.8 * width

@@ -1,0 +1,47 @@
+import asyncio
+import sys
+
+from mcp import Client, StdioServerParameters
+
+from kernelindex.mcp_server import MOST_CITATIONS
+from tests.support import ingest_version, series_of
+
+
+def test_a_real_client_searches_shows_compares_and_cites(index):
+    ingest_version(index.store, {"a": 1, "b": 2}, series=series_of(gpu="H100"))
+    ingest_version(index.store, {str(n): n for n in range(MOST_CITATIONS)}, path="many.csv")
+    ids = [claim.id for claim in index.search("h100")]
+    before = list(index.store.connection.iterdump())
+    arguments = ["-m", "kernelindex", "mcp", "--db", str(index.store.path)]
+    calls = {
+        "search": ("search", {"query": "h100"}),
+        "nothing": ("search", {"query": "h100 dtype:fp8"}),
+        "show": ("show", {"id": ids[0]}),
+        "compare": ("compare", {"ids": ids}),
+        "cite": ("cite", {"query": "h100", "format": "ris"}),
+        "too many": ("cite", {"query": ""}),
+        "bad query": ("search", {"query": "gpus:H100"}),
+    }
+
+    async def converse():
+        async with Client(StdioServerParameters(command=sys.executable, args=arguments)) as client:
+            tools = (await client.list_tools()).tools
+            return tools, {name: await client.call_tool(*call) for name, call in calls.items()}
+
+    tools, replies = asyncio.run(converse())
+    assert [tool.name for tool in tools] == ["search", "show", "compare", "cite"]
+    assert all(tool.annotations.read_only_hint for tool in tools)
+    found = replies["search"].structured_content
+    assert (found["total"], found["results"][0]["count"], found["facets"]["gpu"]) == (
+        2,
+        2,
+        {"H100": 2},
+    )
+    assert replies["nothing"].structured_content["try_instead"][0]["query"] == "h100"
+    assert replies["show"].structured_content["claim"] == index.show(ids[0]).model_dump(mode="json")
+    assert replies["compare"].structured_content["reasons"] == index.compare(ids).reasons
+    assert replies["cite"].content[0].text == index.cite(query="h100", format="ris")
+    for name, message in (("too many", "202 claims"), ("bad query", "Did you mean 'gpu'")):
+        assert replies[name].is_error
+        assert message in replies[name].content[0].text
+    assert list(index.store.connection.iterdump()) == before
