@@ -3,7 +3,7 @@
 import re
 import tomllib
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 from kernelindex.model.resources import bundled
 
@@ -11,7 +11,7 @@ _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 
 
 @cache
-def load(name: Literal["gpus", "operations", "dtypes", "axes"]) -> dict[str, Any]:
+def load(name: str) -> dict[str, Any]:
     return tomllib.loads((bundled("data") / f"{name}.toml").read_text(encoding="utf-8"))
 
 

@@ -13,10 +13,10 @@ import time
 import traceback
 
 from kernelindex.model.units import base_scale, parse_unit
-from kernelindex.readers.documents.quantities import find_quantities, find_unit
 from kernelindex.readers.formats.document import Place, Text
+from kernelindex.readers.lexicon.quantities import find_quantities, find_unit
+from kernelindex.readers.lexicon.scope import Scope
 from kernelindex.readers.prose.reader import MAX_QUOTE, read_prose
-from kernelindex.readers.prose.scope import Scope
 
 SEEDS = [
     "Tiled is up to 2.5x faster than cuBLAS on 8xH100 (M=N=K=4096, bf16).",

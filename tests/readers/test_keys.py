@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose import candidates
 from tests.readers.boards import (
     test_damaged_json,

@@ -2,12 +2,12 @@
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.grid.dates import parse_date
 from kernelindex.readers.grid.delimited import open_delimited
-from kernelindex.readers.grid.numbers import Cell, is_missing, plain_number
 from kernelindex.readers.grid.parquet import open_parquet
 from kernelindex.readers.grid.table import Grid, Row
 from kernelindex.readers.grid.workbook import open_workbook
+from kernelindex.readers.lexicon.dates import parse_date
+from kernelindex.readers.lexicon.numbers import Cell, is_missing, plain_number
 from kernelindex.readers.text import check_readable, per_snapshot
 
 __all__ = [

@@ -8,8 +8,8 @@ from itertools import islice
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.notes import Note
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.grid.numbers import Cell, is_missing, looks_numeric
 from kernelindex.readers.grid.table import Grid, Row, check_width, unique_names
+from kernelindex.readers.lexicon.numbers import Cell, is_missing, looks_numeric
 
 SAMPLE_ROWS = 60
 

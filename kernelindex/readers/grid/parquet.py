@@ -8,8 +8,8 @@ from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_UNPACKED_BYTES, MIB
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.grid.numbers import Cell
 from kernelindex.readers.grid.table import Grid, Row, check_width
+from kernelindex.readers.lexicon.numbers import Cell
 from kernelindex.readers.text import plainly_typed
 
 _BATCH_CELLS = 200_000

@@ -9,8 +9,8 @@ from math import isfinite
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_TABLE_COLUMNS
 from kernelindex.model.notes import Note, ignore
-from kernelindex.readers.grid.dates import is_day_first, parse_date
-from kernelindex.readers.grid.numbers import (
+from kernelindex.readers.lexicon.dates import is_day_first, parse_date
+from kernelindex.readers.lexicon.numbers import (
     AmbiguousNumberError,
     Cell,
     DecimalMark,

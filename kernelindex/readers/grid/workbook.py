@@ -13,9 +13,9 @@ from kernelindex.model.errors import InputError, LimitError, UnrecognisedFormatE
 from kernelindex.model.limits import MAX_ARCHIVE_MEMBERS
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.grid.layout import find_table
-from kernelindex.readers.grid.numbers import Cell
 from kernelindex.readers.grid.parquet import as_cell, check_unpacked_size
 from kernelindex.readers.grid.table import Grid, Row, check_width
+from kernelindex.readers.lexicon.numbers import Cell
 
 # openpyxl has no error of its own: it lets through whatever its zip and XML parsers raise.
 _FAULTS = (

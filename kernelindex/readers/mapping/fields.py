@@ -10,7 +10,7 @@ from itertools import islice
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note
 from kernelindex.readers.grid import Cell, Grid, Row, is_missing
-from kernelindex.readers.grid.numbers import number_text
+from kernelindex.readers.lexicon.numbers import number_text
 from kernelindex.readers.mapping.spec import Condition, Mapping, When
 
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 from kernelindex.model.terms import Metric
-from kernelindex.readers.documents.mentions.names import PREPOSITIONS, REPORTING_VERBS
-from kernelindex.readers.documents.quantities import Quantity, find_quantities, find_unit
-from kernelindex.readers.documents.words import Words
-from kernelindex.readers.prose.sentences import without_asides
+from kernelindex.readers.lexicon.names import PREPOSITIONS, REPORTING_VERBS
+from kernelindex.readers.lexicon.quantities import Quantity, find_quantities, find_unit
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.words import Words
 
 ARROWS = Words("→, ->, -->, =>, ⇒, ⟶, ➔, ➜")
 VERSUS = Words("vs, vs., v.s., versus, compared to, compared with, against, 对比")

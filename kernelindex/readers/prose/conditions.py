@@ -6,14 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from kernelindex.model.gpus import Hardware, find_gpus
-from kernelindex.readers.documents.mentions import stated_in
-from kernelindex.readers.documents.mentions.baselines import declared_baseline
-from kernelindex.readers.documents.mentions.names import NEWS_DATE
-from kernelindex.readers.documents.quantities import find_quantities
-from kernelindex.readers.documents.words import Words
 from kernelindex.readers.formats.document import Heading, Paragraph, Table, Text
-from kernelindex.readers.prose.scope import Scope
-from kernelindex.readers.prose.sentences import sentences
+from kernelindex.readers.lexicon.baselines import declared_baseline
+from kernelindex.readers.lexicon.names import NEWS_DATE
+from kernelindex.readers.lexicon.quantities import find_quantities
+from kernelindex.readers.lexicon.scope import Scope, stated_in
+from kernelindex.readers.lexicon.sentences import sentences
+from kernelindex.readers.lexicon.words import Words
 
 _MEASURING = Words("""
     benchmark*, test, tests, tested, testing, measur*, evaluat*, experiment*, profil*, result*,

@@ -2,7 +2,7 @@
 
 import re
 
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import TO, Candidate
 from kernelindex.readers.prose.topics import (
     CHANGES,

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.documents.mentions.hardware import one_hardware
-from kernelindex.readers.documents.mentions.names import is_generic, looks_like_name
-from kernelindex.readers.documents.words import Words
 from kernelindex.readers.formats.document import Block, Boundary, Heading, Paragraph, Table
+from kernelindex.readers.lexicon.hardware import one_hardware
+from kernelindex.readers.lexicon.names import is_generic, looks_like_name
+from kernelindex.readers.lexicon.scope import Scope
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.paths import hardware_in_path
 from kernelindex.readers.prose.conditions import Conditions, conditions_in, gpus_named, worded
-from kernelindex.readers.prose.scope import Scope
 
 _SETUP_HEADING = Words("""
     setup, set up, environment*, hardware, setting, settings, configuration*, testbed, methodology,

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from kernelindex.model.gpus import find_gpus
-from kernelindex.readers.documents.mentions import stated_in
-from kernelindex.readers.documents.mentions.names import looks_like_name
-from kernelindex.readers.documents.words import Words
-from kernelindex.readers.prose.scope import Scope
+from kernelindex.readers.lexicon.names import looks_like_name
+from kernelindex.readers.lexicon.scope import Scope, stated_in
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.topics import speaks_of
 
 # How many sentences either way still count as the same passage, however long the paragraph.

@@ -4,7 +4,7 @@ import re
 
 from kernelindex.model.dtypes import find_dtypes
 from kernelindex.model.gpus import find_gpus
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import Candidate
 from kernelindex.readers.prose.cues import own_words
 from kernelindex.readers.prose.topics import clause_ending, topic_of

@@ -3,8 +3,8 @@
 import re
 from datetime import date
 
-from kernelindex.readers.documents.quantities import Quantity
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.quantities import Quantity
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import Candidate, Meaning
 
 _CONTEST = Words("""

@@ -5,7 +5,7 @@ import re
 
 from kernelindex.model.gpus import Hardware, find_gpus, peak
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import Candidate
 from kernelindex.readers.prose.cues import (
     HARDWARE,

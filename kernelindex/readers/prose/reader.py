@@ -6,9 +6,11 @@ from typing import Any
 
 from kernelindex.model.figure import Figure
 from kernelindex.model.terms import Bound
-from kernelindex.readers.documents.words import Words
 from kernelindex.readers.formats.document import Text
 from kernelindex.readers.keys import SentenceKeys
+from kernelindex.readers.lexicon.scope import Scope
+from kernelindex.readers.lexicon.sentences import sentence_spans
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.absolute import absolute_meaning
 from kernelindex.readers.prose.candidates import Candidate, Meaning, candidates_in, chain
 from kernelindex.readers.prose.pairs import link_timings
@@ -22,8 +24,6 @@ from kernelindex.readers.prose.qualifiers import (
 from kernelindex.readers.prose.ranks import rank_candidates
 from kernelindex.readers.prose.relative import RelativeReader
 from kernelindex.readers.prose.retractions import mark_retractions
-from kernelindex.readers.prose.scope import Scope
-from kernelindex.readers.prose.sentences import sentence_spans
 from kernelindex.readers.prose.setting import Setting
 from kernelindex.readers.prose.subjects import is_reference, owner_of, subject_of
 from kernelindex.readers.prose.topics import clause_ending, theme_of

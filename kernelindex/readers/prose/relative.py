@@ -3,10 +3,11 @@
 import re
 
 from kernelindex.model.gpus import find_gpus, parse_gpu
-from kernelindex.readers.documents.mentions.baselines import baselines_in
-from kernelindex.readers.documents.mentions.names import PREPOSITIONS
-from kernelindex.readers.documents.quantities import change_ratio
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.baselines import baselines_in
+from kernelindex.readers.lexicon.names import PREPOSITIONS
+from kernelindex.readers.lexicon.quantities import change_ratio
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import TO, Candidate, Meaning
 from kernelindex.readers.prose.cues import HAS
 from kernelindex.readers.prose.senses import (
@@ -17,7 +18,6 @@ from kernelindex.readers.prose.senses import (
     list_sense,
     sense_of,
 )
-from kernelindex.readers.prose.sentences import without_asides
 from kernelindex.readers.prose.shares import is_kernel_utilization, share_meaning
 from kernelindex.readers.prose.topics import (
     CHANGES,

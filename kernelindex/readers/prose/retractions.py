@@ -3,7 +3,7 @@
 import re
 
 from kernelindex.model.figure import Figure
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import Candidate
 from kernelindex.readers.prose.topics import clause_ending, clause_starting
 

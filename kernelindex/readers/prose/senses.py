@@ -4,10 +4,10 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from kernelindex.readers.documents.mentions.names import ADVERBS, AUXILIARIES, PREPOSITIONS
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.names import ADVERBS, AUXILIARIES, PREPOSITIONS
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import APPROXIMATELY, TO, Candidate
-from kernelindex.readers.prose.sentences import without_asides
 from kernelindex.readers.prose.topics import (
     CHANGES,
     FASTER,

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from kernelindex.model.gpus import GpuMention, Hardware, find_gpus
-from kernelindex.readers.documents.mentions import stated_in
-from kernelindex.readers.documents.mentions.baselines import baselines_in, fellow_baselines
-from kernelindex.readers.documents.mentions.hardware import one_hardware
-from kernelindex.readers.documents.mentions.names import Named
+from kernelindex.readers.lexicon.baselines import baselines_in, fellow_baselines
+from kernelindex.readers.lexicon.hardware import one_hardware
+from kernelindex.readers.lexicon.names import Named
+from kernelindex.readers.lexicon.scope import stated_in
 from kernelindex.readers.prose.candidates import Candidate
 from kernelindex.readers.prose.cues import own_words
 from kernelindex.readers.prose.topics import clause_starting

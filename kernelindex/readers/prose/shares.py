@@ -2,12 +2,12 @@
 
 import re
 
-from kernelindex.readers.documents.mentions.baselines import yardstick_at
-from kernelindex.readers.documents.mentions.names import looks_like_name
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.baselines import yardstick_at
+from kernelindex.readers.lexicon.names import looks_like_name
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import Candidate, Meaning
 from kernelindex.readers.prose.senses import head_of, is_about_quality
-from kernelindex.readers.prose.sentences import without_asides
 from kernelindex.readers.prose.topics import (
     CHANGES,
     REACHES,

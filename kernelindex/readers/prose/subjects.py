@@ -4,7 +4,7 @@ import re
 
 from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import find_gpus
-from kernelindex.readers.documents.mentions.names import (
+from kernelindex.readers.lexicon.names import (
     ADVERBS,
     AUXILIARIES,
     NEWS_DATE,
@@ -16,10 +16,10 @@ from kernelindex.readers.documents.mentions.names import (
     name_at,
     name_ending,
 )
-from kernelindex.readers.documents.quantities import find_quantities
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.quantities import find_quantities
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import TO, VERSUS, Candidate
-from kernelindex.readers.prose.sentences import without_asides
 from kernelindex.readers.prose.topics import closing_topic
 
 _VERBS = Words(REPORTING_VERBS, AUXILIARIES)

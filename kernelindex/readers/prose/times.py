@@ -2,7 +2,7 @@
 
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 from kernelindex.readers.prose.candidates import TO, Candidate
 from kernelindex.readers.prose.cues import (
     MEASURES,

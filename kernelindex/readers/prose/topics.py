@@ -3,12 +3,12 @@
 import re
 from typing import Literal
 
-from kernelindex.readers.documents.mentions.names import (
+from kernelindex.readers.lexicon.names import (
     AUXILIARIES,
     CONJUNCTIONS,
     PREPOSITIONS,
 )
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 Topic = Literal["speed", "time", "memory", "utilization", "other"]
 Direction = Literal["up", "down", "better", "worse"]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from kernelindex.model.errors import InputError
 from kernelindex.readers.grid import Cell, Grid, is_missing
-from kernelindex.readers.grid.numbers import Quantity, number_text, parse_number
+from kernelindex.readers.lexicon.numbers import Quantity, number_text, parse_number
 from kernelindex.readers.tables.headings import Heading, parse_heading, words_of
 
 _SAMPLE_ROWS = 20_000

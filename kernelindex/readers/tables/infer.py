@@ -6,7 +6,7 @@ from dataclasses import replace
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.grid import Grid
-from kernelindex.readers.grid.numbers import looks_numeric
+from kernelindex.readers.lexicon.numbers import looks_numeric
 from kernelindex.readers.paths import path_parts
 from kernelindex.readers.tables import measures as found
 from kernelindex.readers.tables.columns import Column, sample_columns

@@ -13,7 +13,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.base import Reader
 from kernelindex.readers.grid import Grid, open_grids, peek_header
-from kernelindex.readers.grid.numbers import looks_numeric
+from kernelindex.readers.lexicon.numbers import looks_numeric
 from kernelindex.readers.mapping import parse_mapping, read_mapped
 from kernelindex.readers.paths import suffix
 from kernelindex.readers.tables.columns import sample_columns

@@ -16,7 +16,7 @@ from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.terms import Shape
 from kernelindex.model.units import lower_is_better, parse_unit
 from kernelindex.model.wording import statement
-from kernelindex.readers.grid.numbers import parse_number
+from kernelindex.readers.lexicon.numbers import parse_number
 from kernelindex.readers.registry import read
 from kernelindex.rerun.adapters.sizes import label
 

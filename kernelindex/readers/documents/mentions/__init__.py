@@ -6,9 +6,9 @@ from typing import Any
 
 from kernelindex.model.dtypes import find_dtypes
 from kernelindex.model.operations import operation_of
-from kernelindex.readers.documents.mentions.baselines import baselines_in
-from kernelindex.readers.documents.mentions.hardware import hardware_stated
-from kernelindex.readers.documents.mentions.shapes import shape_in
+from kernelindex.readers.lexicon.baselines import baselines_in
+from kernelindex.readers.lexicon.hardware import hardware_stated
+from kernelindex.readers.lexicon.shapes import shape_in
 
 # A paragraph may be any length, but what describes a figure or table is short.
 _MAX_DESCRIPTION = 4000

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from kernelindex.readers.documents.quantities import Quantity, find_quantities
-from kernelindex.readers.documents.separators import with_english_separators
-from kernelindex.readers.documents.words import Words
 from kernelindex.readers.formats.document import Text
-from kernelindex.readers.prose.sentences import without_asides
+from kernelindex.readers.lexicon.quantities import Quantity, find_quantities
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.separators import with_english_separators
+from kernelindex.readers.lexicon.words import Words
 
 # "named" is a label with a figure attached, as in "fwd: 1.2 ms" or "SDPA (17.2 s)".
 Kind = Literal["empty", "figures", "named", "label"]

@@ -9,7 +9,7 @@ from kernelindex.model.units import parse_unit
 from kernelindex.readers.documents.tables.layout import Layout, Slot
 from kernelindex.readers.documents.tables.measures import measure_of, metric_of
 from kernelindex.readers.documents.tables.vocabulary import MEASURED
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 _FEATURES = Words("""
     SM count, number of SMs, compute units, CUDA cores, tensor cores, multiprocessors, TDP, TBP,

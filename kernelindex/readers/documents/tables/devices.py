@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import Any
 
 from kernelindex.model.gpus import Hardware, find_gpus, parse_gpu
-from kernelindex.readers.documents.mentions.hardware import hardware_stated
 from kernelindex.readers.documents.tables.layout import Label, Layout, Slot
 from kernelindex.readers.documents.tables.measures import measure_of
 from kernelindex.readers.documents.tables.vocabulary import DEVICES
-from kernelindex.readers.prose.scope import Scope
-from kernelindex.readers.prose.sentences import without_asides
+from kernelindex.readers.lexicon.hardware import hardware_stated
+from kernelindex.readers.lexicon.scope import Scope
+from kernelindex.readers.lexicon.sentences import without_asides
 
 _COUNT_HEADER = re.compile(
     r"(?:#|n|num(?:ber)?(?: of)?|no\. of)[ _]?gpus?|gpus?(?: count| number| num)?|卡数",

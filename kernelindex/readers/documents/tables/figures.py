@@ -17,8 +17,8 @@ from kernelindex.readers.documents.tables.readings import readings_in
 from kernelindex.readers.documents.tables.setting import Setting
 from kernelindex.readers.formats.document import Table, Text
 from kernelindex.readers.keys import Context, TableKeys
+from kernelindex.readers.lexicon.scope import Scope
 from kernelindex.readers.prose.reader import read_prose
-from kernelindex.readers.prose.scope import Scope
 
 _MAX_QUOTE = 300
 

@@ -7,10 +7,10 @@ from functools import lru_cache
 from kernelindex.model.axes import is_axis
 from kernelindex.model.terms import Metric
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.documents.quantities import find_unit
 from kernelindex.readers.documents.tables import vocabulary
 from kernelindex.readers.documents.tables.vocabulary import KINDS, Kind
-from kernelindex.readers.prose.sentences import without_asides
+from kernelindex.readers.lexicon.quantities import find_unit
+from kernelindex.readers.lexicon.sentences import without_asides
 
 MAX_LABEL = 200
 

@@ -10,8 +10,6 @@ from kernelindex.model.axes import is_axis
 from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Shape
-from kernelindex.readers.documents.mentions import stated_in
-from kernelindex.readers.documents.quantities import find_unit
 from kernelindex.readers.documents.tables.devices import Devices
 from kernelindex.readers.documents.tables.layout import Label, Layout
 from kernelindex.readers.documents.tables.measures import measure_of, spelled_out
@@ -24,9 +22,10 @@ from kernelindex.readers.documents.tables.vocabulary import (
     MEASURES,
     REMARKS,
 )
-from kernelindex.readers.documents.words import Words
-from kernelindex.readers.prose.scope import Scope
-from kernelindex.readers.prose.sentences import without_asides
+from kernelindex.readers.lexicon.quantities import find_unit
+from kernelindex.readers.lexicon.scope import Scope, stated_in
+from kernelindex.readers.lexicon.sentences import without_asides
+from kernelindex.readers.lexicon.words import Words
 
 _CONTENDERS = Words(
     DECLARED_BASELINE,

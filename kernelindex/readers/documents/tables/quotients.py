@@ -3,12 +3,12 @@
 import re
 
 from kernelindex.model.units import lower_is_better
-from kernelindex.readers.documents.quantities import change_ratio
 from kernelindex.readers.documents.tables.findings import Finding
 from kernelindex.readers.documents.tables.measures import measure_of, ratio_sides, spelled_out
 from kernelindex.readers.documents.tables.readings import Reading
 from kernelindex.readers.documents.tables.vocabulary import MEASURES
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.quantities import change_ratio
+from kernelindex.readers.lexicon.words import Words
 
 _FALLS = Words("reduc*, sav*, decreas*, less, lower, 降低, 减少, 节省")
 _SLOWER = Words("slower, slowdown, overhead, regression")

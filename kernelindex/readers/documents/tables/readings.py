@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from kernelindex.model.terms import Metric
-from kernelindex.readers.documents.quantities import Quantity
 from kernelindex.readers.documents.tables.cells import Entry
 from kernelindex.readers.documents.tables.layout import Slot
 from kernelindex.readers.documents.tables.measures import Measure, kinds_in, measure_of
 from kernelindex.readers.documents.tables.setting import Setting
 from kernelindex.readers.documents.tables.units import measure_at, part_labels, with_unit
 from kernelindex.readers.documents.tables.vocabulary import CHANGES, SPEED_METRICS, Kind
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.quantities import Quantity
+from kernelindex.readers.lexicon.words import Words
 
 _ABSOLUTE_METRICS: tuple[Metric, ...] = (*SPEED_METRICS, "memory", "utilization")
 _CHANGED = Words(CHANGES, "gain*, improv*, boost, uplift, faster, slower, less, more, 提升, 收益")

@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 from functools import cached_property
 
-from kernelindex.readers.documents.quantities import find_quantities
 from kernelindex.readers.documents.tables.datasheet import is_datasheet, rated_columns
 from kernelindex.readers.documents.tables.layout import Layout, Slot
 from kernelindex.readers.documents.tables.measures import Measure, kinds_in, measure_of, unit_in
 from kernelindex.readers.documents.tables.vocabulary import GIVEN, SPEED_METRICS, Kind
-from kernelindex.readers.documents.words import Words
-from kernelindex.readers.prose.scope import Scope
-from kernelindex.readers.prose.sentences import sentences
+from kernelindex.readers.lexicon.quantities import find_quantities
+from kernelindex.readers.lexicon.scope import Scope
+from kernelindex.readers.lexicon.sentences import sentences
+from kernelindex.readers.lexicon.words import Words
 
 _DECLARED_UNIT = re.compile(
     r"[(\[（](?P<bracketed>[^()\[\]（）]{1,40})[)\]）]"

@@ -6,7 +6,7 @@ from functools import lru_cache
 from kernelindex.model.axes import canonical_axis, is_axis
 from kernelindex.model.terms import Shape
 from kernelindex.readers.documents.tables.layout import Label
-from kernelindex.readers.prose.sentences import without_asides
+from kernelindex.readers.lexicon.sentences import without_asides
 
 _SIZE = re.compile(r"(\d{1,12}(?:,\d{3}){0,3}(?:\.\d{1,3})?) ?(?:([kKMG])(?:i?B)?)?|2\^(\d{1,2})")
 _SIDES = re.compile(r" ?[x×X*,/] ?|(?<=\d) (?=\d)")

@@ -10,7 +10,7 @@ from kernelindex.model.gpus import find_gpus
 from kernelindex.readers.documents.tables.cells import Cell
 from kernelindex.readers.documents.tables.measures import measure_of
 from kernelindex.readers.documents.tables.vocabulary import DEVICES, REMARKS
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 ATTRIBUTES = Words(
     DEVICES,

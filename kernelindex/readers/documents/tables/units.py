@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from kernelindex.readers.documents.quantities import Quantity
 from kernelindex.readers.documents.tables.cells import Entry
 from kernelindex.readers.documents.tables.layout import Slot
 from kernelindex.readers.documents.tables.measures import (
@@ -14,6 +13,7 @@ from kernelindex.readers.documents.tables.measures import (
 )
 from kernelindex.readers.documents.tables.setting import Setting
 from kernelindex.readers.documents.tables.vocabulary import RATIOS, SPEED_METRICS
+from kernelindex.readers.lexicon.quantities import Quantity
 
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9}
 _PARTS = re.compile(r" / | \| |/(?!(?:s|sec|second|it|iter|tok|token|step|GPU)\b)")

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from kernelindex.model.terms import Metric
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 # "relative" compares without saying what; "setting" is an input of the run; "other" is a result
 # that is not performance; "given" was never measured, like a datasheet's peak or a price.

@@ -2,15 +2,15 @@
 
 import re
 
-from kernelindex.readers.documents.mentions.names import (
+from kernelindex.readers.lexicon.names import (
     Named,
     is_short_name,
     looks_like_name,
     name_at,
     name_ending,
 )
-from kernelindex.readers.documents.quantities import find_quantities
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.quantities import find_quantities
+from kernelindex.readers.lexicon.words import Words
 
 COMPARED_WITH = Words("""
     compared to, compared with, compared against, comparing to, comparing with, compare to,

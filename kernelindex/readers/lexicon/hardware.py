@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from kernelindex.model.gpus import Hardware, architectures_named, find_gpus
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 _T = TypeVar("_T")
 

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelindex.readers.documents.words import Words
-from kernelindex.readers.prose.sentences import MAX_SENTENCE, sentences
+from kernelindex.readers.lexicon.sentences import MAX_SENTENCE, sentences
+from kernelindex.readers.lexicon.words import Words
 
 
 def test_abbreviations_and_decimals_end_no_sentence():

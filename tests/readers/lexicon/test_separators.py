@@ -1,6 +1,6 @@
 import pytest
 
-from kernelindex.readers.documents.quantities import find_quantities
+from kernelindex.readers.lexicon.quantities import find_quantities
 from tests.support import claims_in
 
 

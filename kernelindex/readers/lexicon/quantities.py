@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kernelindex.model.gpus import find_gpus, parse_gpu
 from kernelindex.model.terms import Bound, Metric
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.documents.separators import with_english_separators
+from kernelindex.readers.lexicon.separators import with_english_separators
 
 # Every repeat below is bounded, so that each number costs the same however long its line is.
 _DIGITS = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}(?![0-9])|[0-9]{1,18})(?:\.[0-9]{1,18})?"

@@ -8,11 +8,11 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.ids import statement_of
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.documents.mentions import stated_in
-from kernelindex.readers.documents.separators import without_ambiguous
 from kernelindex.readers.documents.tables import read_table, tables_in_code
 from kernelindex.readers.formats.document import Boundary, Document, Paragraph, Table, Text
 from kernelindex.readers.keys import Context
+from kernelindex.readers.lexicon.scope import Scope, stated_in
+from kernelindex.readers.lexicon.separators import without_ambiguous
 from kernelindex.readers.prose.code import worded_lines
 from kernelindex.readers.prose.conditions import (
     announced_gpus,
@@ -23,7 +23,6 @@ from kernelindex.readers.prose.conditions import (
 from kernelindex.readers.prose.outline import Section, independent_parts, set_scopes
 from kernelindex.readers.prose.reader import read_prose
 from kernelindex.readers.prose.retractions import spread_retractions
-from kernelindex.readers.prose.scope import Scope
 from kernelindex.readers.tools import embedded
 
 # The end of a paragraph is what introduces the table or list after it.

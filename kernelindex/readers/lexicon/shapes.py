@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from kernelindex.model.axes import canonical_axis, is_axis
 from kernelindex.model.terms import Shape
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 _SIZE = r"([0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12})([kK])?(?![\w%]|[.,][0-9])"
 _MORE_SIZES = re.compile(

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernelindex.readers.documents.quantities import change_ratio, find_quantities, find_unit
+from kernelindex.readers.lexicon.quantities import change_ratio, find_quantities, find_unit
 from tests.fuzz import quantities as fuzzer
 
 

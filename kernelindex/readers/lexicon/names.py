@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from kernelindex.readers.documents.words import Words
+from kernelindex.readers.lexicon.words import Words
 
 MAX_NAME_WORDS = 6
 _MAX_NAME_LENGTH = 60

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from kernelindex.model.vocabulary import load
+
 _LONGEST_ENTRY = 48
 # Character classes compile several times faster where case is not ignored.
 _SPECIAL = {" ": "(?-i:[ -])", "*": "(?-i:[A-Za-z]{0,12})"}
@@ -81,6 +83,12 @@ class Words:
         while match := self.closing(text):
             text = text[: match.start()]
         return text.rstrip()
+
+
+def word_list(*names: str) -> Words:
+    """Lists from data/words/, joined. Each is named by its file and key, as in "tables.remarks"."""
+    places = (name.split(".") for name in names)
+    return Words(*(load(f"words/{file}")[key] for file, key in places))
 
 
 def _is_latin(character: str) -> bool:
