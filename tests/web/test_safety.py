@@ -94,7 +94,7 @@ def test_the_site_cannot_write(site, sample_path):
 def test_datasette_serves_the_views_and_nothing_else(site, ids):
     listing = site.json("/sample.json")
     assert listing["tables"] == []
-    assert [view["name"] for view in listing["views"]] == ["claims", "former_ids", "versions"]
+    assert {view["name"] for view in listing["views"]} == {"claims", "former_ids", "versions"}
     sql = "with t as (select gpu from claims where gpu = :gpu) select count(*) as n from t"
     assert site.json("/sample.json", sql=sql, gpu="H100", _shape="array") == [{"n": 20}]
     table = site.page("/sample/claims", gpu="H100", _facet="metric", _sort="figure")
