@@ -29,6 +29,7 @@ _OPTIONS = (
     click.option("--subject", help="What was measured, where the document does not say."),
     click.option("--dtype", help="The data type, where the document does not say."),
     click.option("--operation", help="The family, such as gemm, where the document does not say."),
+    click.option("--encoding", help="The encoding of text that is not Unicode, such as gb18030."),
     click.option("--reader", help="Use this reader instead of choosing by content."),
     click.option(
         "--mapping",

@@ -18,7 +18,7 @@ def with_earlier_options(
 ) -> Snapshot:
     """What the user once said about a file still holds, unless they say otherwise."""
     given = snapshot.hints.model_dump(exclude_defaults=True)
-    remembered = {*_ABOUT_THE_RUN, "unit", "baseline"}
+    remembered = {*_ABOUT_THE_RUN, "unit", "baseline", "encoding"}
     if "reader" not in given and "mapping" not in given:
         remembered |= {"reader", "mapping"}
     kept = last.hints.model_dump(include=remembered - given.keys(), exclude_defaults=True)

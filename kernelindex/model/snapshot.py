@@ -18,6 +18,7 @@ class Hints(BaseModel):
 
     reader: str | None = None
     mapping: dict[str, Any] | None = None
+    encoding: str | None = None
     gpu: str | None = None
     unit: str | None = None
     baseline: str | None = None

@@ -12,10 +12,16 @@ from kernelindex.model.notes import Note
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.units import parse_unit
+from kernelindex.readers.text import is_encoding
 
 
 def check_hints(snapshot: Snapshot) -> None:
-    unit = snapshot.hints.unit
+    unit, encoding = snapshot.hints.unit, snapshot.hints.encoding
+    if encoding and not is_encoding(encoding):
+        raise InputError(
+            f"{snapshot.name}: '{encoding}' is not an encoding. "
+            "Give one such as gb18030, cp932 or cp1251."
+        )
     if unit and parse_unit(unit) is None:
         raise InputError(
             f"{snapshot.name}: '{unit}' is not a unit that KernelIndex knows. "
@@ -26,7 +32,9 @@ def check_hints(snapshot: Snapshot) -> None:
 def with_hints(figures: Iterable[Figure], snapshot: Snapshot, note: Note) -> Iterator[Figure]:
     """The figures, with their gaps filled. What the document itself states always stands."""
     hints = snapshot.hints
-    if not hints.model_dump(exclude_defaults=True, exclude={"reader", "mapping", "unit"}):
+    if not hints.model_dump(
+        exclude_defaults=True, exclude={"reader", "mapping", "encoding", "unit"}
+    ):
         yield from figures
         return
     hardware = _hardware_named(snapshot, note)

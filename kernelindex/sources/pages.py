@@ -116,11 +116,11 @@ class PageFacts(NamedTuple):
     pdf: str | None  # where a paper's landing page keeps the paper
 
 
-def page_facts(data: bytes, url: str) -> PageFacts:
+def page_facts(data: bytes, url: str, encoding: str | None = None) -> PageFacts:
     """From citation tags, then JSON-LD, then Open Graph and plain tags."""
     from bs4 import BeautifulSoup
 
-    soup = BeautifulSoup(data[:_METADATA_BYTES], "lxml")
+    soup = BeautifulSoup(data[:_METADATA_BYTES], "lxml", from_encoding=encoding)
     tags: dict[str, list[str]] = defaultdict(list)
     for meta in soup.find_all("meta"):
         name = str(meta.get("name") or meta.get("property") or "").lower()

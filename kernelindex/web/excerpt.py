@@ -11,8 +11,9 @@ from typing import Any
 
 from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.errors import InputError
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers import text
+from kernelindex.readers.formats.json import load_json, looks_like_json
 from kernelindex.readers.grid import open_grids, plain_number
 from kernelindex.search.terms import filter_text
 from kernelindex.web.public import PublicIndex
@@ -55,7 +56,9 @@ def excerpt_of(index: PublicIndex, claim: Claim) -> Excerpt | None:
         if not data:
             return None
         try:
-            excerpt = _read(Snapshot(index.store.version_of(claim.id).origin, data), where)
+            version = index.store.version_of(claim.id)
+            hints = Hints(encoding=version.hints.encoding)
+            excerpt = _read(Snapshot(version.origin, data, hints), where)
         except (InputError, LookupError, ValueError):
             return None
     rows = [row for row in excerpt.rows if row.is_claim or not hides_some.total]
@@ -74,11 +77,11 @@ def _column_of(claim: Claim, row: Row) -> int | None:
 
 def _read(snapshot: Snapshot, where: Provenance) -> Excerpt:
     steps = [s.replace("~1", "/").replace("~0", "~") for s in (where.pointer or "").split("/")[1:]]
-    if text.looks_like_json(snapshot) and not where.quote:
+    if looks_like_json(snapshot) and not where.quote:
         if where.line and (record := _record_on_line(snapshot, where.line)) is not None:
             return _fields(record, steps) if steps else _lines(snapshot, where.line)
         if steps:
-            return _fields(text.load_json(snapshot), steps)
+            return _fields(load_json(snapshot), steps)
     if where.line is None:
         return _table(snapshot, int(steps[-2]), steps[0] if len(steps) > 2 else None)
     if snapshot.name.lower().endswith(_DELIMITED):

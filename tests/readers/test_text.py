@@ -1,13 +1,11 @@
-import json
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.readers import text
-from kernelindex.readers.text import decode, head, json_lines, load_json
-from tests.support import snapshot_of
+from kernelindex.readers.text import decode, head
+from tests.support import Session, run, snapshot_of
 
 CLEAN = "kernel,time (µs)\ncafé,12\n"
 
@@ -21,17 +19,80 @@ def test_encodings_and_line_ends_give_the_clean_text(encoding, line_end):
     assert decode(snapshot) == head(snapshot) == CLEAN
 
 
-def test_a_file_edited_in_two_encodings_keeps_both():
-    assert decode(snapshot_of("5 µs\n".encode() + "7 µs\n".encode("cp1252"))) == "5 µs\n7 µs\n"
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("gbk", "融合算子比基线快两倍"),
+        ("cp932", "融合カーネル"),
+        ("cp949", "우리 커널은 기준보다 빠릅니다"),
+    ],
+)
+def test_east_asian_code_pages_are_recognised(encoding, name):
+    table = f"kernel,ms\n{name},12\n"
+    assert decode(snapshot_of(table.encode(encoding))) == table
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "big5", "shift_jis", "euc-jp", "euc-kr"])
+def test_a_page_is_read_in_the_encoding_that_it_declares(encoding):
+    page = f'<meta charset="{encoding}">速度'
+    assert decode(snapshot_of(page.encode(encoding))) == page
+
+
+@pytest.mark.parametrize(
+    "written",
+    ['<meta charset="gbk">2×', "\x1b[1m2\x1b[0m\b\b\b", "a,1\n" * 100_000 + "5 µs"],
+    ids=["misdeclared", "coloured", "late"],
+)
+@pytest.mark.parametrize("given", [None, "cp932"])
+def test_utf8_is_never_misread(written, given):
+    assert decode(snapshot_of(written, hints={"encoding": given})) == written
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["N,fused (µs),torch (µs)", "M×N×K,µs", "T °C,T °C", "Größe;Durée ± “µs”", "2\u00a0×\u00a0N"],
+)
+def test_short_windows_1252_is_not_taken_for_another_code_page(header):
+    assert decode(snapshot_of(f"{header}\n1,2\n".encode("cp1252"))) == f"{header}\n1,2\n"
+
+
+def test_windows_1252_far_into_a_large_file():
+    written = "a,1\n" * 100_000 + "5 µs\n"
+    assert decode(snapshot_of(written.encode("cp1252"))) == written
+
+
+def test_a_file_edited_in_two_encodings_is_refused():
+    with pytest.raises(InputError, match="line 2: the file is neither all UTF-8"):
+        decode(snapshot_of("times\n5 µs\n".encode() + "7 µs\n".encode("cp1252")))
 
 
 def test_a_progress_bar_does_not_shift_line_numbers():
     assert decode(snapshot_of("10%\r50%\r100%\ndone\n")).split("\n")[1] == "done"
 
 
-def test_another_code_page_is_refused_rather_than_garbled():
-    with pytest.raises(InputError, match=r"line 2: .*Save it as UTF-8"):
-        decode(snapshot_of("kernel,ms\nумножение,12\n".encode("cp1251")))
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("cp1251", "умножение"),
+        ("koi8-r", "ядро"),
+        ("euc-kr", "커널"),
+        ("gbk", "延迟"),
+        ("cp1253", "πυρήνας"),
+    ],
+)
+@pytest.mark.parametrize(
+    "template", ["kernel,ms\n{},12\n", "Our kernel {} is faster than the other."]
+)
+def test_a_doubtful_encoding_must_be_named(encoding, name, template):
+    data = template.format(name).encode(encoding)
+    with pytest.raises(InputError, match="--encoding"):
+        decode(snapshot_of(data))
+    assert decode(snapshot_of(data, hints={"encoding": encoding})) == template.format(name)
+
+
+def test_a_named_encoding_that_does_not_fit_gives_the_line():
+    with pytest.raises(InputError, match="line 2: this is not cp932 text"):
+        decode(snapshot_of(b"kernel\ncaf\xe9,1\n", hints={"encoding": "cp932"}))
 
 
 def test_binary_files_have_no_head():
@@ -49,37 +110,6 @@ def test_an_oversized_file_is_refused(monkeypatch):
         decode(snapshot_of("x" * 11))
 
 
-def test_json_values_know_their_lines_and_may_be_fenced():
-    values = json_lines(snapshot_of('```json\n{"a": 1}\n\n{\n"a": Infinity}\n[]\n```\n'))
-    assert list(values) == [(2, {"a": 1}), (4, {"a": float("inf")}), (6, [])]
-
-
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        ('{"a": [1,\n2', "line 2: the JSON stops in mid-value"),
-        ('{"a": 1,}', "no comma after the last item"),
-        ('// mine\n{"a": 1}', "line 1: JSON allows no comments"),
-        ("{}\n{}", "line 2: more follows"),
-        ("[" + "9" * 5000 + "]", "a number is too long"),
-        (" ", "empty"),
-    ],
-)
-def test_bad_json_names_the_cause(data, message):
-    with pytest.raises(InputError, match=message):
-        load_json(snapshot_of(data))
-
-
-@pytest.mark.parametrize("data", ["[" * 101 + "]" * 101, "[" * 10**6, '["]",' * 5000])
-def test_deep_json_is_refused(data):
-    with pytest.raises(LimitError, match="nested"):
-        load_json(snapshot_of(data))
-
-
-def test_brackets_in_strings_are_not_nesting():
-    assert load_json(snapshot_of(json.dumps(["[" * 500]))) == ["[" * 500]
-
-
 @settings(derandomize=True, deadline=None)
 @given(st.binary(max_size=60))
 def test_any_bytes_are_text_or_an_input_error(data):
@@ -91,6 +121,17 @@ def test_any_bytes_are_text_or_an_input_error(data):
         assert "\r" not in decoded
 
 
-def test_half_a_surrogate_pair_becomes_a_replacement_character():
-    data = r'["a\ud800", "\ud83d\ude00", "\\ud800"]'
-    assert load_json(snapshot_of(data)) == ["a\ufffd", "\U0001f600", "\\ud800"]
+def test_an_encoding_is_remembered_until_the_file_is_saved_as_unicode(tmp_path):
+    session, file = Session(tmp_path / "index.db"), tmp_path / "times.csv"
+    rows = ["kernel,latency_ms", "ядро,1", "база,2", "новое,3"]
+    file.write_bytes("\n".join(rows[:2]).encode("koi8-r"))
+    assert "--encoding" in run("extract", file).stderr
+    assert "is not an encoding" in run("extract", file, "--encoding", "base64").stderr
+    session("ingest", file, "--encoding", "koi8-r")
+    (first,) = session.found("metric:latency")
+    assert '"today":"unchanged"' in session("check", first["id"], "--json").stdout.replace(" ", "")
+    for count, encoding in ((3, "koi8-r"), (4, "utf-8")):
+        file.write_bytes("\n".join(rows[:count]).encode(encoding))
+        session("ingest", file)
+    found = {claim["subject"]: claim["id"] for claim in session.found("metric:latency")}
+    assert (found.keys(), found["ядро"]) == ({"ядро", "база", "новое"}, first["id"])

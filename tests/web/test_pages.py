@@ -126,6 +126,13 @@ def test_the_figure_is_shown_in_its_place(index, own_site, path, data, place, ro
     assert ([words(cell) for cell in marked] or None) == row
 
 
+def test_an_excerpt_is_read_in_the_encoding_that_was_given(index, own_site):
+    figure = Figure(series_of(), "key", 1.5, line=1)
+    data = "ядро 1.5 ms".encode("koi8-r")
+    index.store.ingest(snapshot_of(data, "a.log", hints={"encoding": "koi8-r"}), [figure])
+    assert "ядро" in words(own_site.page(f"/claim/{figure.claim_id}").select_one(".excerpt"))
+
+
 @pytest.mark.parametrize("name", ["speedup series", "timing series"])
 def test_a_series_stands_beside_each_baseline(site, ids, name):
     page = site.page(f"/series/{ids[name]}")

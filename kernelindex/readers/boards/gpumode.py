@@ -25,9 +25,9 @@ from kernelindex.readers.boards.json_values import (
     table_at,
     text_at,
 )
+from kernelindex.readers.formats.json import json_pointer, load_json
 from kernelindex.readers.mapping.series import SeriesPool, spread_of, without_blanks, workload_name
 from kernelindex.readers.mapping.skipped import Skipped
-from kernelindex.readers.text import json_pointer, load_json
 
 SITE, DATASET = "gpumode-board", "gpumode-hf-rows"
 

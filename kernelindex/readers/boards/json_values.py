@@ -8,9 +8,10 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Shape
+from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.grid import parse_date, plain_number
 from kernelindex.readers.mapping.records import json_documents
-from kernelindex.readers.text import head, looks_like_json
+from kernelindex.readers.text import head
 
 
 def first_value(snapshot: Snapshot, *words: str) -> Any:

@@ -17,9 +17,10 @@ from kernelindex.readers.boards.json_values import (
     positive_at,
     text_at,
 )
+from kernelindex.readers.formats.json import json_pointer, load_json
 from kernelindex.readers.mapping.series import SeriesPool, spread_of
 from kernelindex.readers.mapping.skipped import Skipped
-from kernelindex.readers.text import decode, json_pointer, load_json
+from kernelindex.readers.text import decode
 
 NAME = "kernelbench-timing"
 

@@ -19,9 +19,9 @@ from kernelindex.readers.boards.json_values import (
     table_at,
     text_at,
 )
+from kernelindex.readers.formats.json import load_json
 from kernelindex.readers.mapping.series import SeriesPool
 from kernelindex.readers.mapping.skipped import Skipped
-from kernelindex.readers.text import load_json
 
 NAME = "sol-api-kernels"
 

@@ -12,7 +12,7 @@ from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.building import text_at
 from kernelindex.readers.formats.document import Block, Boundary, Document, Heading, Place
 from kernelindex.readers.formats.elements import BlockBuilder
-from kernelindex.readers.formats.html import decode_declared
+from kernelindex.readers.text import decode
 from kernelindex.sources.pages import clean_link
 
 # The full text where there is one, since a summary repeats its figures.
@@ -32,7 +32,7 @@ def parse(snapshot: Snapshot, note: Note) -> Document:
 
 
 def _parse_xml(snapshot: Snapshot) -> etree._Element:
-    source = _CONTROL_CHARACTERS.sub(" ", _AMPERSAND.sub(_repaired, decode_declared(snapshot)))
+    source = _CONTROL_CHARACTERS.sub(" ", _AMPERSAND.sub(_repaired, decode(snapshot)))
     # Blank lines before the declaration are a common fault. Moving them keeps the line numbers.
     source = re.sub(r"\A(\s*+)<\?xml[^>]*+>", r"\1", source)
     parser = etree.XMLParser(resolve_entities=False, no_network=True, encoding="utf-8")

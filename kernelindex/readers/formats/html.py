@@ -18,13 +18,11 @@ _MOUNT_POINT = re.compile(
     r"|enable javascript|requires javascript|javascript (?:is required|enabled)",
     re.IGNORECASE,
 )
-_DECLARED_ENCODING = re.compile(rb"""(?:charset|encoding)=["']?([\w-]{1,30})""", re.IGNORECASE)
-_MULTIBYTE_ENCODINGS = {"gbk", "gb2312", "gb18030", "big5", "shift_jis", "euc-jp", "euc-kr"}
 
 
 def parse(snapshot: Snapshot, note: Note) -> Document:
     builder = BlockBuilder(snapshot.name)
-    source = decode_declared(snapshot)
+    source = decode(snapshot)
     builder.feed(source, 1)
     blocks = builder.finish()
     if _is_shell(source, blocks):
@@ -33,19 +31,6 @@ def parse(snapshot: Snapshot, note: Note) -> Document:
             "Open it in a browser, save the complete page or print it to PDF, and ingest that."
         )
     return Document(blocks, builder.title)
-
-
-def decode_declared(snapshot: Snapshot) -> str:
-    """The text of a page or feed, which may declare an East Asian encoding."""
-    declared = _DECLARED_ENCODING.search(snapshot.data[:4096])
-    encoding = declared[1].decode().lower() if declared else None
-    if encoding not in _MULTIBYTE_ENCODINGS:
-        return decode(snapshot)
-    try:
-        source = snapshot.data.decode()  # a page saved as UTF-8 often keeps its old declaration
-    except UnicodeDecodeError:
-        source = snapshot.data.decode("gb18030" if "gb" in encoding else encoding, "replace")
-    return re.sub(r"\r\n?", "\n", source)
 
 
 def _is_shell(source: str, blocks: list[Block]) -> bool:

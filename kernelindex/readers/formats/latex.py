@@ -8,6 +8,7 @@ import posixpath
 import re
 from dataclasses import replace
 
+from kernelindex.model.errors import InputError
 from kernelindex.model.limits import MIB
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
@@ -45,9 +46,17 @@ def _find_root(snapshot: Snapshot, source: str) -> str | None:
     usual = [f"{up}{name}.tex" for up in ("", "../", "../../") for name in _USUAL_ROOTS]
     for path in (declared and declared[1], *usual):
         data = snapshot.sibling(path) if path else None
-        if data and _IS_ROOT.search(data.decode("latin-1")):
+        if data and _IS_ROOT.search(_context_text(snapshot, data)):
             return path
     return None
+
+
+def _context_text(snapshot: Snapshot, data: bytes) -> str:
+    """Another file of the paper. One that cannot be decoded is reported when it is read itself."""
+    try:
+        return decode(replace(snapshot, data=data))
+    except InputError:
+        return ""
 
 
 class _Files:
@@ -75,7 +84,7 @@ class _Files:
                 return None
             self.reached_own_file = True
             return self._own_source, 1
-        if len(data) > self._allowance or b"\0" in data:
+        if len(data) > self._allowance:
             return None
         self._allowance -= len(data)
-        return decode(replace(self._snapshot, data=data)), None
+        return _context_text(self._snapshot, data), None

@@ -8,16 +8,10 @@ from itertools import islice
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.limits import MAX_TABLE_COLUMNS, MIB
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.grid.layout import SAMPLE_ROWS, find_table, usual_width
 from kernelindex.readers.grid.table import Grid, Row, check_width
-from kernelindex.readers.text import (
-    decode,
-    head,
-    looks_like_json,
-    plainly_typed,
-    split_lines,
-    unfenced,
-)
+from kernelindex.readers.text import decode, head, plainly_typed, split_lines, unfenced
 
 # Where two fit equally well the earlier wins: commas also turn up inside numbers and names.
 _SEPARATORS = "\t;,|"

@@ -9,6 +9,7 @@ from math import isfinite
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_TABLE_COLUMNS
 from kernelindex.model.notes import Note, ignore
+from kernelindex.readers.formats.json import json_pointer
 from kernelindex.readers.grid.dates import is_day_first, parse_date
 from kernelindex.readers.grid.numbers import (
     AmbiguousNumberError,
@@ -20,7 +21,6 @@ from kernelindex.readers.grid.numbers import (
     parse_number,
     split_quantity,
 )
-from kernelindex.readers.text import json_pointer
 
 Row = tuple[int, list[Cell]]
 

@@ -8,12 +8,13 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.base import Reader
+from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.grid import Grid, open_grid
 from kernelindex.readers.mapping.fields import column_key
 from kernelindex.readers.mapping.reader import read_mapped
 from kernelindex.readers.mapping.records import open_records
 from kernelindex.readers.mapping.spec import parse_mapping
-from kernelindex.readers.text import head, looks_like_json
+from kernelindex.readers.text import head
 
 # Adds to a format's mapping what is known about one file only.
 Amend = Callable[[dict[str, Any], Snapshot], dict[str, Any]]

@@ -7,10 +7,11 @@ from typing import Any
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.json import json_lines, json_pointer
 from kernelindex.readers.grid import Grid, Row
 from kernelindex.readers.grid.parquet import as_cell
 from kernelindex.readers.grid.table import check_width
-from kernelindex.readers.text import json_lines, json_pointer, per_snapshot
+from kernelindex.readers.text import per_snapshot
 
 Steps = tuple[str, ...]
 

@@ -11,11 +11,11 @@ from typing import Any
 
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.json import json_lines, json_pointer
 from kernelindex.readers.grid import Grid, Row
 from kernelindex.readers.grid.parquet import as_cell
 from kernelindex.readers.grid.table import check_width
 from kernelindex.readers.tables.headings import parse_heading
-from kernelindex.readers.text import json_lines, json_pointer
 
 # Each field's value and JSON pointer.
 Record = dict[str, tuple[Any, str]]

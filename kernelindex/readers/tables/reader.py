@@ -12,6 +12,7 @@ from kernelindex.model.gpus import Hardware
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.base import Reader
+from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.grid import Grid, open_grids, peek_header
 from kernelindex.readers.grid.numbers import looks_numeric
 from kernelindex.readers.mapping import parse_mapping, read_mapped
@@ -23,7 +24,7 @@ from kernelindex.readers.tables.infer import infer, lacks_header
 from kernelindex.readers.tables.measures import sizes_across
 from kernelindex.readers.tables.nested import open_nested
 from kernelindex.readers.tables.triton import is_perf_report, printed_tables
-from kernelindex.readers.text import head, looks_like_json
+from kernelindex.readers.text import head
 
 ANY_RECORDS = "*"  # a mapping's `records`, where JSON is to be flattened as for inference
 

@@ -7,17 +7,9 @@ from typing import Any
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.figure import Figure
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.json import json_lines, json_pointer, looks_like_json
 from kernelindex.readers.paths import suffix
-from kernelindex.readers.text import (
-    decode,
-    head,
-    json_lines,
-    json_pointer,
-    looks_like_json,
-    per_snapshot,
-    plainly_typed,
-    unfenced,
-)
+from kernelindex.readers.text import decode, head, per_snapshot, plainly_typed, unfenced
 from kernelindex.readers.tools import blas, cutlass, gbench, llama_bench, nccl, nvbench, serving
 from kernelindex.readers.tools.job import Job
 from kernelindex.readers.tools.lines import Lines

@@ -11,9 +11,10 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Shape
+from kernelindex.readers.formats.json import json_lines, json_pointer, looks_like_json
 from kernelindex.readers.grid import Grid, is_missing, parse_date, peek_header, plain_number
 from kernelindex.readers.grid.numbers import number_text
-from kernelindex.readers.text import head, json_lines, json_pointer, looks_like_json, plainly_typed
+from kernelindex.readers.text import head, plainly_typed
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,8 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
-from kernelindex.readers.text import decode, looks_like_json
+from kernelindex.readers.formats.json import looks_like_json
+from kernelindex.readers.text import decode
 from kernelindex.readers.tools.job import Job
 from kernelindex.readers.tools.lines import Lines
 from kernelindex.readers.tools.record import Record, field_name, has_keys, json_records

@@ -8,13 +8,14 @@ from urllib.parse import unquote, urlsplit
 
 from kernelindex.model.errors import FetchError
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.sources.http import Fetcher, Reply
 from kernelindex.sources.pages import clean_url, has_secret, page_document, page_facts, site_of
 from kernelindex.sources.targets.containers import is_feed
 
 PAGE_TYPES = "text/html,application/xhtml+xml,*/*;q=0.8"
 
+_DEFAULT_CHARSETS = ("utf-8", "ascii", "iso8859-1", "cp1252")
 _FILE_NAME = re.compile(
     r".*\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx|pdf|tex|rst|md|txt|log|gz|tgz|tar|zip|rss|atom)",
     re.IGNORECASE,
@@ -53,44 +54,31 @@ def web_snapshot(fetcher: Fetcher, asked: str, reply: Reply) -> Snapshot:
         url=url,
         partial_url=has_secret(address),
     )
+    hints = Hints(encoding=_declared_encoding(reply))
     if not is_page(reply):
         # Figures from a paper or a feed may be quoted; a data file's licence is unknown.
         shareable = is_public and (reply.data.startswith(b"%PDF") or is_feed(reply.data))
         facts = {"path": name if _FILE_NAME.fullmatch(name) else None, "shareable": shareable}
-        return Snapshot(origin.model_copy(update=facts), _as_unicode(reply))
+        return Snapshot(origin.model_copy(update=facts), reply.data, hints)
     if re.search(r"\.(?:csv|tsv|jsonl?|parquet|xlsx|pdf|gz|zip)$", urlsplit(asked).path, re.I):
         raise FetchError(
             f"{clean_url(asked)}: the server sent a web page instead of the file. "
             "Give the link that downloads it."
         )
-    data = _as_unicode(reply)
-    page = page_facts(data, url)
+    page = page_facts(reply.data, url, hints.encoding)
     if _NOTICE_TITLE.fullmatch(page.work.title):
         raise FetchError(
             f"{clean_url(asked)}: the server sent a notice titled '{page.work.title}' instead of "
             "the page. Try again later, or save the page from a browser and ingest that."
         )
     credit = {"work": page.work, "published_at": page.modified, "shareable": is_public}
-    return Snapshot(origin.model_copy(update=credit), data)
+    return Snapshot(origin.model_copy(update=credit), reply.data, hints)
 
 
-def _as_unicode(reply: Reply) -> bytes:
-    """Readers see no headers, so text in an encoding that only a header names is converted."""
-    declared = re.search(
-        r"^text/.*charset=\"?([\w-]+)", reply.headers.get("content-type", ""), re.I
-    )
-    if declared is None or _is_utf8(reply.data):
-        return reply.data
-    with suppress(LookupError, UnicodeError):
-        encoding = codecs.lookup(declared[1]).name
-        if encoding not in ("iso8859-1", "cp1252"):
-            return reply.data.decode(encoding).encode("utf-8-sig")
-    return reply.data
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
+def _declared_encoding(reply: Reply) -> str | None:
+    """The header's charset, unless it is one that servers send by default whatever they serve."""
+    declared = re.search(r'^text/.*charset="?([\w-]+)', reply.headers.get("content-type", ""), re.I)
+    with suppress(LookupError):
+        if declared and (name := codecs.lookup(declared[1]).name) not in _DEFAULT_CHARSETS:
+            return name
+    return None

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.model.errors import FetchError, InputError, KernelIndexError
+from kernelindex.readers.text import decode
 from tests.sources.rigs import Internet, feed_of, page, redirect
 
 POST = "https://blog.example/a"
@@ -49,7 +50,7 @@ def test_an_encoding_that_only_the_header_names():
         POST
     )
     assert snapshot.origin.work.title == "矩阵乘法"
-    assert "矩阵乘法" in snapshot.data.decode()
+    assert "矩阵乘法" in decode(snapshot)
 
 
 def test_each_feed_item_is_a_document_wherever_the_feed_is_kept(tmp_path):
