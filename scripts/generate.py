@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from kernelindex.cli.main import cli
 from kernelindex.model.claim import Claim
-from kernelindex.readers.mapping.spec import Mapping
+from kernelindex.readers.tables.mapping import Mapping
 from kernelindex.rerun.result import Rerun
 from kernelindex.sources.catalog import Entry
 from kernelindex.store.transfer.lines import Line

@@ -59,7 +59,7 @@ def opened(
 ) -> Iterator[list[Item]]:
     """The targets' contents, with downloads and clones kept until the block ends."""
     if mapping:
-        from kernelindex.readers.mapping import load_mapping
+        from kernelindex.readers.tables.mapping import load_mapping
 
         stated["mapping"] = load_mapping(mapping)
     with Lookup(ref, history, follow, warn) as lookup:

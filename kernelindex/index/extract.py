@@ -64,7 +64,7 @@ def extract(items: Iterable[Item]) -> Iterator[Reading]:
 
 def draft_mapping(items: Iterable[Item], note: Note) -> str:
     """A mapping file for the one table among `items`, to edit and pass back."""
-    from kernelindex.readers import tables
+    from kernelindex.readers.tables import files as tables
 
     documents = [item for item in items if isinstance(item, Found)]
     if len(documents) != 1:

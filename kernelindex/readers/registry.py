@@ -16,7 +16,7 @@ from kernelindex.readers.text import check_readable
 ENTRY_POINT_GROUP = "kernelindex.readers"
 
 # Most specific first. Each is imported only when those before it have declined.
-_FAMILIES = ("boards", "tools", "tables", "prose")
+_FAMILIES = ("boards", "tools", "tables.files", "prose")
 
 
 @cache

@@ -13,8 +13,9 @@ from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers import text
+from kernelindex.readers.formats.data_files import open_grids
 from kernelindex.readers.formats.json import load_json, looks_like_json
-from kernelindex.readers.grid import open_grids, plain_number
+from kernelindex.readers.lexicon.numbers import plain_number
 from kernelindex.search.terms import filter_text
 from kernelindex.web.public import PublicIndex
 

@@ -17,8 +17,8 @@ from collections import Counter
 from kernelindex.model.assemble import assemble_claims
 from kernelindex.model.errors import InputError
 from kernelindex.readers.registry import choose_reader
-from kernelindex.readers.tables import draft_mapping
-from tests.readers.grid.test_binary import as_parquet, as_workbook
+from kernelindex.readers.tables.files import draft_mapping
+from tests.readers.formats.test_binary_tables import as_parquet, as_workbook
 from tests.support import ROOT, snapshot_of
 
 SLOW_SECONDS = 2

@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 from kernelindex.model.errors import InputError
-from kernelindex.readers.mapping import parse_mapping
 from kernelindex.readers.registry import all_readers
+from kernelindex.readers.tables.mapping import parse_mapping
 from kernelindex.sources.catalog import Files, load_catalog, load_entry
 from tests.readers.boards.reading import claims_of
 from tests.sources.pull.upstream import ENTRY, PIN, entry_file

@@ -11,7 +11,7 @@ from kernelindex.readers.boards import (
     sol_execbench,
     traces,
 )
-from kernelindex.readers.mapping.formats import HINTED_MAPPING, Amend, format_reader
+from kernelindex.readers.tables.mapped import HINTED_MAPPING, Amend, format_reader
 from kernelindex.sources.catalog import load_catalog
 
 _AMENDMENTS: dict[str, Amend] = {"aiconfigurator-perf": aiconfigurator.with_collection_facts}

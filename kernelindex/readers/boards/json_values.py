@@ -9,8 +9,9 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Shape
 from kernelindex.readers.formats.json import looks_like_json
-from kernelindex.readers.grid import parse_date, plain_number
-from kernelindex.readers.mapping.records import json_documents
+from kernelindex.readers.formats.json_tables import json_documents
+from kernelindex.readers.lexicon.dates import parse_date
+from kernelindex.readers.lexicon.numbers import plain_number
 from kernelindex.readers.text import head
 
 

@@ -18,8 +18,7 @@ from kernelindex.readers.boards.json_values import (
     text_at,
 )
 from kernelindex.readers.formats.json import json_pointer, load_json
-from kernelindex.readers.mapping.series import SeriesPool, spread_of
-from kernelindex.readers.mapping.skipped import Skipped
+from kernelindex.readers.tables.series import SeriesPool, Skipped, spread_of
 from kernelindex.readers.text import decode
 
 NAME = "kernelbench-timing"

@@ -19,12 +19,12 @@ from kernelindex.model.terms import Metric, Shape
 from kernelindex.model.units import parse_unit
 from kernelindex.readers.base import Reader
 from kernelindex.readers.derive import SpeedupDeriver
-from kernelindex.readers.grid import Cell, Grid
-from kernelindex.readers.mapping.fields import column_key, fold
-from kernelindex.readers.mapping.formats import has_columns, require_columns
-from kernelindex.readers.mapping.memo import picker
-from kernelindex.readers.mapping.series import SeriesPool, spread_of, workload_name
-from kernelindex.readers.mapping.skipped import Skipped
+from kernelindex.readers.formats.data_files import has_columns, require_columns
+from kernelindex.readers.formats.grid import Grid, column_key
+from kernelindex.readers.lexicon.numbers import Cell
+from kernelindex.readers.tables.engine import picker
+from kernelindex.readers.tables.series import SeriesPool, Skipped, spread_of, workload_name
+from kernelindex.readers.tables.templates import fold
 
 NAME = "liger-csv"
 

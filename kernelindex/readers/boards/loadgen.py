@@ -9,7 +9,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.base import Reader
 from kernelindex.readers.boards.json_values import changed_format
-from kernelindex.readers.mapping.series import SeriesPool
+from kernelindex.readers.tables.series import SeriesPool
 from kernelindex.readers.text import decode, head, split_lines
 
 NAME = "mlperf-loadgen-log"

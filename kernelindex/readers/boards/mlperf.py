@@ -14,11 +14,10 @@ from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.units import parse_unit
 from kernelindex.readers.base import Reader
-from kernelindex.readers.grid import Grid
-from kernelindex.readers.mapping.fields import column_key, fold
-from kernelindex.readers.mapping.formats import has_columns, require_columns
-from kernelindex.readers.mapping.series import SeriesPool, without_blanks
-from kernelindex.readers.mapping.skipped import Skipped
+from kernelindex.readers.formats.data_files import has_columns, require_columns
+from kernelindex.readers.formats.grid import Grid, column_key
+from kernelindex.readers.tables.series import SeriesPool, Skipped, without_blanks
+from kernelindex.readers.tables.templates import fold
 
 NAME = "mlperf-summary"
 

@@ -20,8 +20,7 @@ from kernelindex.readers.boards.json_values import (
     text_at,
 )
 from kernelindex.readers.formats.json import load_json
-from kernelindex.readers.mapping.series import SeriesPool
-from kernelindex.readers.mapping.skipped import Skipped
+from kernelindex.readers.tables.series import SeriesPool, Skipped
 
 NAME = "sol-api-kernels"
 

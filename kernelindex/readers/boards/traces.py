@@ -22,9 +22,8 @@ from kernelindex.readers.boards.json_values import (
     text_at,
 )
 from kernelindex.readers.formats.json import looks_like_json
-from kernelindex.readers.mapping.records import json_documents
-from kernelindex.readers.mapping.series import SeriesPool, without_blanks
-from kernelindex.readers.mapping.skipped import Skipped
+from kernelindex.readers.formats.json_tables import json_documents
+from kernelindex.readers.tables.series import SeriesPool, Skipped, without_blanks
 from kernelindex.readers.text import head
 
 NAME = "flashinfer-trace"

@@ -1,12 +1,18 @@
-"""Numbers as people and spreadsheets write them."""
+"""Numbers as people and spreadsheets write them: "1,8", "1 550", "1.234,5", "n/a".
+
+In running text the same marks part the members of a list, so a number that could be either is not
+read. In a table, its other numbers may settle which mark is the decimal one.
+"""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from math import isfinite
-from typing import Literal, NamedTuple
+from string import ascii_letters
+from typing import Literal
 
-from kernelindex.model.units import parse_unit
+from kernelindex.model.figure import Figure
 
 # An empty cell is "". Text files hold only strings.
 Cell = str | int | float
@@ -14,7 +20,8 @@ DecimalMark = Literal[".", ","]
 
 _MISSING = re.compile(
     r"[-–—?/.x]*|n\.?/?a\.?|<na>|[-+]?nan|none|null|nil|[-+]?inf(?:inity)?|#[a-z/0]+[!?]?|tbd"
-    r"|oom|out of memory|err(?:or)?|fail(?:ed|ure)?|skip(?:ped)?|timeout|unsupported|crash(?:ed)?",
+    r"|todo|wip|(?:cuda )?oom|out of memory|err(?:or)?|fail(?:ed|ure)?|skip(?:ped)?|timeout|dnf"
+    r"|unsupported|not supported|不支持|crash(?:ed)?",
     re.IGNORECASE,
 )
 _SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}(?:[ \u00a0\u202f\u2009'’]\d{3})+(?:[.,]\d+)?")
@@ -25,17 +32,42 @@ _READINGS: dict[DecimalMark, re.Pattern[str]] = {
 }
 _TO_PLAIN = {".": str.maketrans("", "", ","), ",": str.maketrans(",", ".", ".")}
 _WIDE_PUNCTUATION = str.maketrans("−．，", "-.,")
-_DIGITS = r"[-+]?[.,]?\d(?:[\d.,'’]|\s(?=\d{3}))*+(?:[eE][-+]?\d+)?"
-_UNIT = r"[^\d\s±+(][^\d±+(]{0,24}?"
-_QUANTITY = re.compile(
-    rf"({_DIGITS}) ?({_UNIT})?(?: ?(?:±|\+/?-) ?({_DIGITS}) ?({_UNIT})?)?".replace(" ?", r"\s?")
+_ENOUGH_VOTES = 200
+
+_SPACES = " \u00a0\u2007\u2009\u200a\u202f"
+_START = r"(?<![0-9A-Za-z_^@])(?<![0-9][.,])"
+_SEPARATED = re.compile(
+    rf"{_START}(?:(?P<grouped>[1-9][0-9]{{0,2}}(?:[{_SPACES}'’][0-9]{{3}}){{1,5}})"
+    r"(?:[.,][0-9]{1,9})?"
+    r"|(?P<dotted>[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,5}),[0-9]{1,9}"
+    rf"|(?P<spaced>[0-9]{{1,3}}\.[0-9]{{3}}(?:[{_SPACES}][0-9]{{3}}){{1,3}})"
+    r"|(?P<lakhs>[1-9][0-9]?(?:,[0-9]{2}){1,4},[0-9]{3})"
+    r"|(?![1-9][0-9]{0,2},[0-9]{3}(?![0-9]))(?P<whole>[0-9]{1,9}),(?P<fraction>[0-9]{1,9}))"
+    r"(?![0-9]|[.,][0-9])"
 )
+# What may stand between a number and its unit: the other end of a range, or a spread.
+_REST = re.compile(
+    r"(?: ?(?:--?|[–—−~±]|\+/?-|to |and ) ?[0-9]{1,9}(?:[ .,'’][0-9]{1,9}){0,5})?",
+)
+_SIZE_BEFORE = re.compile(
+    r"(?:\b(?:batch(?:[ _]sizes?|es)?|bs|sizes|length|len|dims?|heads|rank|layers?|steps?|tp|gpus)"
+    r"(?: of| ?[=:])?|\b[a-z]{1,2} ?=) ?$",
+    re.IGNORECASE,
+)
+# "per step: 1 550 ms" and "t = 1 550 ms" only look like "batch 8 550 TFLOPS".
+_MAY_LEAD_A_FIGURE = re.compile(r"(?::|(?:\bper|[0-9]) \w+|\b[tT] ?=) ?$")
+_FIGURE_NEXT = re.compile(
+    r"(?:^|[(\[~≈<>≤≥:→±/|]|[^0-9][,;.]|[0-9x] ?[-–—]|\b(?:at|to|of|from|is|are|was|and|about"
+    r"|around|over|under|than|nearly|roughly|only|vs\.?|between|by|in"
+    r"|(?:reach|achiev|deliver|sustain|serv|tak|process|generat|us|need|giv|averag|measur)"
+    r"(?:e|s|es|ed|ing)?|hits?|gets?|took)) ?$",
+    re.IGNORECASE,
+)
+_WRITTEN = re.compile(rf"{_START}[0-9]{{1,9}}[.,][0-9]{{1,9}}(?![0-9]|[.,][0-9])")
+_EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_NEAR_LINES = 5
 
-
-class Quantity(NamedTuple):
-    number: float
-    unit: str | None
-    spread: float | None  # in the number's unit
+Mark = Literal[",", ".", "either"]
 
 
 class AmbiguousNumberError(ValueError):
@@ -74,25 +106,6 @@ def parse_number(text: str, decimal_mark: DecimalMark | None) -> float | None:
     return plain_number(text.translate(_TO_PLAIN[mark]))
 
 
-def split_quantity(text: str) -> tuple[str, str | None, str] | None:
-    """The number, unit and spread of "12.3 ± 0.2 ms" as written. None if the unit is unknown."""
-    found = _QUANTITY.fullmatch(text)
-    if found is None:
-        return None
-    number, unit, spread, spread_unit = found.groups()
-    if spread_unit == "%" != unit or (unit and spread_unit and unit != spread_unit):
-        spread = spread_unit = None
-    unit = (unit or spread_unit or "").strip() or None
-    return (number, unit, spread or "") if unit is None or parse_unit(unit) else None
-
-
-@lru_cache(maxsize=4096)
-def looks_numeric(cell: Cell) -> bool:
-    """Whether a cell is a number, with or without a unit."""
-    parts = split_quantity(str(cell))
-    return parts is not None and parse_number(parts[0], ".") is not None
-
-
 def decimal_mark_of(cells: Iterable[Cell]) -> DecimalMark | None:
     """The decimal mark that a table's unambiguous numbers show, if they clearly agree.
 
@@ -101,7 +114,7 @@ def decimal_mark_of(cells: Iterable[Cell]) -> DecimalMark | None:
     votes: dict[DecimalMark, set[str]] = {".": set(), ",": set()}
     for cell in cells:
         if isinstance(cell, str) and ("." in cell or "," in cell):
-            number = _without_spacing(cell.rstrip("%×µ/ " + _LETTERS))
+            number = _without_spacing(cell.rstrip("%×µ/ " + ascii_letters))
             marks = _possible_marks(number)
             if len(marks) == 1:
                 votes[marks[0]].add(number)
@@ -111,10 +124,6 @@ def decimal_mark_of(cells: Iterable[Cell]) -> DecimalMark | None:
     if points > 2 * commas:
         return "."
     return "," if commas > 2 * points else None
-
-
-_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-_ENOUGH_VOTES = 200
 
 
 def _without_spacing(text: str) -> str:
@@ -130,3 +139,96 @@ def _possible_marks(text: str) -> list[DecimalMark]:
 def number_text(number: float) -> str:
     """The shortest spelling: 12.0 and 1.2e1 are both "12"."""
     return str(int(number)) if abs(number) < 1e15 and number == int(number) else repr(number)
+
+
+def with_decimal_points(cell: str) -> str:
+    """A cell of a table that has decimal commas, at the same offsets: "1.250,5" as "1,250.5"."""
+    swap = str.maketrans(".,", ",.")
+    return re.sub(
+        r"(?<![\w.,])[0-9]+(?:[.,][0-9]+)+",
+        lambda found: found[0].translate(swap) if "," in _possible_marks(found[0]) else found[0],
+        cell,
+    )
+
+
+def with_english_separators(text: str, has_unit: Callable[[int], bool] | None = None) -> str:
+    """The text, at the same offsets, with "1.8x" for "1,8x" and "___" for a doubtful number.
+
+    `has_unit` says whether a unit starts at an offset. Without it the text is a table's cell,
+    where a figure needs none.
+    """
+    pieces, position = [], 0
+    while number := _SEPARATED.search(text, position):
+        rest = _REST.match(text, number.end())
+        assert rest
+        is_figure = has_unit is None or has_unit(number.end()) or has_unit(rest.end())
+        before = text[max(number.start() - 24, 0) : number.start()]
+        english = _english(number, before, is_figure, is_cell=has_unit is None)
+        if english is None:  # half of a range would be a wrong figure too
+            english = "_" * (rest.end() - number.start())
+        pieces += [text[position : number.start()], english]
+        position = number.start() + len(english)
+    return "".join(pieces) + text[position:]
+
+
+def _english(number: re.Match[str], before: str, is_figure: bool, *, is_cell: bool) -> str | None:
+    written, follows_size = number[0], bool(_SIZE_BEFORE.search(before))
+    if number["lakhs"] or number["spaced"]:
+        return None if is_figure else written
+    if number["dotted"]:
+        return written.translate(str.maketrans(".,", ",.")) if is_figure else None
+    if number["grouped"]:
+        is_one_number = re.search(r"['’]|\s0", written)
+        if follows_size and not is_one_number:
+            is_size = " " in written and not _MAY_LEAD_A_FIGURE.search(before)
+            return written.partition(" ")[0] if is_size else None
+        if is_one_number or (is_figure and _FIGURE_NEXT.search(before)):
+            return re.sub(r"[\s'’]", ",", written.replace(",", "."))
+        return None
+    if follows_size:
+        return None if is_figure else written
+    is_short = len(number["fraction"]) <= 2 and (is_cell or len(number["whole"]) <= 3)
+    is_decimal = is_short or number["whole"] == "0" or (is_cell and len(number["whole"]) == 1)
+    return written.replace(",", ".") if is_figure and is_decimal else None
+
+
+def without_ambiguous(figures: list[Figure]) -> list[Figure]:
+    """Beside decimal commas, "1,250" and "1.250" could each be 1250 or 1.25, so they are dropped.
+
+    That holds in the whole of a document that mostly writes commas, and else on neighbouring lines.
+    """
+    marks = {figure: _decimal_mark(figure) for figure in figures}
+    counts = Counter(marks.values())
+    if not (counts[","] and counts["either"]):
+        return figures
+    near = {
+        (figure.page, (figure.line or 0) + step)
+        for figure in figures
+        if marks[figure] == ","
+        for step in range(-_NEAR_LINES, _NEAR_LINES + 1)
+    }
+    doubtful = {
+        figure
+        for figure, mark in marks.items()
+        if mark == "either"
+        and (counts[","] > counts["."] or (figure.page, figure.line or 0) in near)
+    }
+    return [
+        figure
+        for figure in figures
+        if figure not in doubtful
+        and not (figure.series.method == "derived" and doubtful & {to for _, to in figure.links})
+    ]
+
+
+def _decimal_mark(figure: Figure) -> Mark | None:
+    """How a figure's number is written in its quote."""
+    if figure.series.method not in ("prose", "table"):
+        return None
+    for written in _WRITTEN.findall(figure.quote or ""):
+        if _EITHER_WAY.fullmatch(written):
+            if float(written.replace(",", "")) == abs(figure.figure):
+                return "either"
+        elif float(written.replace(",", ".")) == abs(figure.figure):
+            return "," if "," in written else "."
+    return None

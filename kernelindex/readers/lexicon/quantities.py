@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from kernelindex.model.gpus import find_gpus, parse_gpu
 from kernelindex.model.terms import Bound, Metric
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.lexicon.separators import with_english_separators
+from kernelindex.readers.lexicon.numbers import Cell, parse_number, with_english_separators
 
 # Every repeat below is bounded, so that each number costs the same however long its line is.
 _DIGITS = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}(?![0-9])|[0-9]{1,18})(?:\.[0-9]{1,18})?"
@@ -125,6 +126,18 @@ def find_quantities(text: str, *, bare: bool = False) -> list[Quantity]:
         if (quantity.unit or bare) and not _is_part_of_name(text, quantity):
             found.append(quantity)
     return found
+
+
+@lru_cache(maxsize=4096)
+def looks_numeric(cell: Cell) -> bool:
+    """Whether a cell is one number, with or without a unit."""
+    text = str(cell).lstrip("+-")
+    if parse_number(text, ".") is not None:
+        return True
+    found = find_quantities(text) if text[:1].isdigit() and len(text) < 80 else []
+    return [(quantity.start, quantity.end, quantity.high) for quantity in found] == [
+        (0, len(text), None)
+    ]
 
 
 def find_unit(label: str) -> str | None:

@@ -1,13 +1,16 @@
-"""Reads problem sizes from text: "M=N=K=4096", "a batch size of 8", "4096x4096x4096"."""
+"""Read problem sizes from text ("M=N=K=4096", "a batch size of 8") and from a table's cells."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from kernelindex.model.axes import canonical_axis, is_axis
 from kernelindex.model.terms import Shape
+from kernelindex.readers.lexicon.numbers import parse_number
+from kernelindex.readers.lexicon.sentences import without_asides
 from kernelindex.readers.lexicon.words import Words
 
-_SIZE = r"([0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12})([kK])?(?![\w%]|[.,][0-9])"
+_SIZE = r"((?:[0-9]{1,3}(?:,[0-9]{3}){1,3}|[0-9]{1,12})[kK]?)(?![\w%]|[.,][0-9])"
 _MORE_SIZES = re.compile(
     r" ?(?:[-–~/x×*^]|to|or|and|,) ?[0-9]{1,12}[kK]?(?![\w.%]| ?[A-Za-z]{1,6}/)"
 )
@@ -24,6 +27,78 @@ _SPELLED_OUT = re.compile(
 _THREE_FACTORS = re.compile(
     r"(?<![\w×.])([0-9]{3,6}) ?[x×] ?([0-9]{3,6}) ?[x×] ?([0-9]{3,6})(?![\w×]| [x×])"
 )
+_WHOLE_SIZE = re.compile(r"([0-9][0-9,.' e+]{0,24}?) ?(?:([kKMG])(?:i?B)?)?|2\^([0-9]{1,2})")
+# "8K" may be 8,000 or 8,192; sizes of kernels are powers of two.
+_BINARY = {"k": 2**10, "K": 2**10, "M": 2**20, "G": 2**30, None: 1}
+_BETWEEN_SIZES = re.compile(r" ?[x×X*,/_] ?|(?<=\d) (?=\d)")
+_BETWEEN_AXES = re.compile(r" ?[×*,/=] ?| x |(?<=[A-Z])x(?=[A-Z])")
+_NAMED_SIZE = re.compile(r"([A-Za-z][A-Za-z_]*)['\"]? ?[=:] ?(\d+[kK]?)(?![\w.])")
+_SHAPE_HEADER = re.compile(r"(?i)(?:\w+[ _])?(?:shape|sizes?|dims?|problem)|key(?: \d)?")
+_IN_BYTES = re.compile(r"\((?:B|[Bb]ytes)\)")
+
+
+def parse_size(written: str) -> int | None:
+    """A whole number such as "4,096", "8k", "2^20" or "16 MiB"."""
+    size = _WHOLE_SIZE.fullmatch(written.strip())
+    if size is None:
+        return None
+    if size[3]:
+        return 1 << int(size[3])
+    number = parse_number(size[1], ".")
+    if number is None or (scaled := number * _BINARY[size[2]]) != int(scaled):
+        return None
+    return int(scaled)
+
+
+@lru_cache(maxsize=8192)
+def sizes_in(header: str, cell: str, operation: str | None) -> Shape:
+    """The axes of a cell that holds only sizes: "8" under "Batch", "64×32×16" under "M×N×K".
+
+    Callers share the result and must not change it.
+    """
+    if (named := _NAMED_SIZE.findall(cell)) and not re.search(r"\w", _NAMED_SIZE.sub("", cell)):
+        is_shape = any(is_axis(name) for name, _ in named)
+        return _named(*zip(*named, strict=True), operation) if is_shape else {}
+    written = cell.removeprefix("torch.Size").strip("()[], ")
+    sides = [cell] if parse_size(cell) is not None else _BETWEEN_SIZES.split(written)
+    if any(parse_size(side) is None for side in sides):
+        return {}
+    if len(sides) == 1 and (_IN_BYTES.search(header) or cell.endswith("B")):
+        is_message = re.search("(?i)size|bytes|payload|message", header)
+        return (
+            _named(["bytes"], sides, None) if is_message and "model" not in header.lower() else {}
+        )
+    if re.search(r"\([kKMGB]\)", header) and len(without_asides(header).split()) == 1:
+        return {}  # "Tokens (M)" counts in millions
+    for axes in _axes_in(header):
+        given = sides * len(axes) if len(sides) == 1 and "=" in header else sides
+        if len(axes) == len(given):
+            return _named(axes, given, operation)
+    is_bracketed = cell.endswith(("]", ")")) and not header
+    if not (_SHAPE_HEADER.fullmatch(header) or is_bracketed):
+        return {}
+    # Sources order a product's sides differently, so only a cube can be named.
+    if operation == "gemm" and len(sides) == 3 and len(set(sides)) == 1:
+        return _named("MNK", sides, None)
+    axes = [f"dim{index}" for index in range(len(sides))] if sides[1:] else ["size"]
+    return _named(axes, sides, operation) if sides[1:] or header.startswith("key") else {}
+
+
+def _axes_in(header: str) -> Iterator[list[str]]:
+    """The ways to read a header as names of axes: "Shape (M, N)", "M=N=K", "mnk"."""
+    aside = re.search(r"\(([^()]{3,})\)", header)
+    for written in (aside[1] if aside else "", without_asides(header).strip()):
+        names = _BETWEEN_AXES.split(written)
+        if any(map(is_axis, names)) and all(is_axis(n) or 0 < len(n) <= 3 for n in names):
+            yield names
+    letters = re.sub("[x_ ]|shape|size", "", header.lower()).upper()
+    if re.fullmatch("[BMNK]{2,4}", letters) and len(set(letters)) == len(letters):
+        yield list(letters)
+
+
+def _named(axes: Iterable[str], sizes: Iterable[str], operation: str | None) -> Shape:
+    pairs = zip(axes, sizes, strict=True)
+    return {canonical_axis(axis, operation): parse_size(size) or 0 for axis, size in pairs}
 
 
 def shape_in(text: str, operation: str | None) -> Shape:
@@ -43,8 +118,7 @@ def shape_in(text: str, operation: str | None) -> Shape:
 def _named_sizes(text: str) -> Iterator[tuple[str, int | None]]:
     for pattern in (_ASSIGNED, _SPELLED_OUT):
         for match in pattern.finditer(text):
-            # "8K" may be 8,000 or 8,192; sizes of kernels are powers of two.
-            size = int(match[2].replace(",", "")) * (1024 if match[3] else 1)
+            size = parse_size(match[2])
             before = text[max(match.start() - 20, 0) : match.start()]
             is_sweep = _MORE_SIZES.match(text, match.end()) or _LIMIT.closing(before)
             for name in match[1].split("="):

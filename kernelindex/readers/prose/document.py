@@ -8,11 +8,11 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.ids import statement_of
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.documents.tables import read_table, tables_in_code
 from kernelindex.readers.formats.document import Boundary, Document, Paragraph, Table, Text
+from kernelindex.readers.formats.drawn import tables_in_code
 from kernelindex.readers.keys import Context
+from kernelindex.readers.lexicon.numbers import without_ambiguous
 from kernelindex.readers.lexicon.scope import Scope, stated_in
-from kernelindex.readers.lexicon.separators import without_ambiguous
 from kernelindex.readers.prose.code import worded_lines
 from kernelindex.readers.prose.conditions import (
     announced_gpus,
@@ -23,6 +23,7 @@ from kernelindex.readers.prose.conditions import (
 from kernelindex.readers.prose.outline import Section, independent_parts, set_scopes
 from kernelindex.readers.prose.reader import read_prose
 from kernelindex.readers.prose.retractions import spread_retractions
+from kernelindex.readers.tables.documents import read_table
 from kernelindex.readers.tools import embedded
 
 # The end of a paragraph is what introduces the table or list after it.
@@ -104,7 +105,7 @@ def _read_table(table: Table, scope: Scope) -> Iterator[Figure]:
     if table.caption:
         scope = scope.within(table.caption.content, "caption")
         yield from read_prose(table.caption, scope)
-    yield from read_table(table, scope)
+    yield from read_table(table, scope, read_prose)
 
 
 def _read_code(code: Text, scope: Scope, snapshot: Snapshot) -> Iterator[Figure]:
@@ -116,7 +117,7 @@ def _read_code(code: Text, scope: Scope, snapshot: Snapshot) -> Iterator[Figure]
     for table in tables_in_code(code):
         taken |= {cell.place_at(0) for row in table.rows for cell in row}
         caption = table.caption.content if table.caption else ""
-        yield from read_table(table, scope.within(caption, "caption"))
+        yield from read_table(table, scope.within(caption, "caption"), read_prose)
     for line in worded_lines(code):
         if line.place_at(0) not in taken:
             yield from read_prose(line, scope)

@@ -1,5 +1,5 @@
-"""Home-made tables: CSV, TSV, JSON, JSON lines, Parquet and xlsx, read without being described."""
+"""One engine for every table, in a file or a document.
 
-from kernelindex.readers.tables.reader import READERS, draft_mapping
-
-__all__ = ["READERS", "draft_mapping"]
+`mapped` (from a mapping) and `inference` (from the table's own labels) each say how a row's cells
+become figures. `engine` runs either, and `pairing` ties timings to their baselines.
+"""

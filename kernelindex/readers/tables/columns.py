@@ -1,94 +1,308 @@
-"""A table's columns with a sample of their cells, for inference to look at."""
+"""Decide what each column of a table does: hold results, label rows, give a size or a date."""
 
-import random
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
 
-from kernelindex.model.errors import InputError
-from kernelindex.readers.grid import Cell, Grid, is_missing
-from kernelindex.readers.lexicon.numbers import Quantity, number_text, parse_number
-from kernelindex.readers.tables.headings import Heading, parse_heading, words_of
+from kernelindex.model.axes import is_axis
+from kernelindex.model.dtypes import parse_dtype
+from kernelindex.model.gpus import find_gpus
+from kernelindex.readers.lexicon.dates import parse_date
+from kernelindex.readers.lexicon.headers import identifier, is_deviation, measure_of, spelled_out, statistic_of
+from kernelindex.readers.lexicon.shapes import sizes_in
+from kernelindex.readers.lexicon.words import word_list
+from kernelindex.readers.tables.cells import Content, parse_cell
+from kernelindex.readers.tables.layout import ATTRIBUTES, BodyRow, Header, Layout, Roles
 
-_SAMPLE_ROWS = 20_000
-_EXAMINED_VALUES = 300
+IMPLEMENTATIONS = word_list("tables.implementation_headers")
+WORKLOADS = word_list("tables.model_headers", "tables.operation_headers", "tables.workload_headers")
+REMARKS = word_list("tables.remark_headers")
+NAMES = word_list("tables.name_headers")
+GPU_COUNT = re.compile(
+    r"(?i)(?:#|n|num(?:ber)?(?: of)?|no\. of)[ _]?(?:gpus?|devices)|gpus|gpu[ _](?:count|num(?:ber)?)"
+    r"|world[ _]size|卡数"
+)
+TRANSPOSITION = re.compile(r"(?i)(?:op|trans)[ _]?[ab]")
+
+_BOOKKEEPING = word_list("tables.bookkeeping_headers")
+_TRUE, _FALSE = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
+_FAILURE = re.compile(
+    r"(?i)\W*(?:oom|skip|time ?d? ?out|wrong|mismatch|crash|invalid|not.supported).*"
+    r"|.*(?:fail|(?<!no )error|out of memory|incorrect|unsupported|❌).*"
+)
+_SUCCESS = re.compile(r"(?i)pass(?:ed)?|ok.*|succe.*|correct|valid|good|done|✓|✅")
+_STATUS_HEADER = re.compile(r"(\w+_)?status|result|state|outcome|correctness|check|verification")
+_SUCCESS_HEADER = re.compile(
+    r"(is_)?(success(ful)?|ok|pass(ed)?|correct(ness)?|valid|compiled|(all)?_?close)"
+)
+_FAILURE_HEADER = re.compile(r"(is_)?(failed|skipped|oom|error(_occurred)?)")
+_DATE_HEADER = re.compile(r"date(_?time)?|timestamp|(run|test)_(date|time)|\w+ed_(at|on)|day")
+_COMMIT_HEADER = re.compile(r"(git_)?(commit|sha|hash|rev|revision)(_hash|_sha|_id)?")
+_VERSION_HEADER = re.compile(r"(?!kernel_|impl|schema_|model_)(\w+)_(?:version|ver)")
+# A unit, or else the rate of requests, a size or a global or micro batch size.
+_UNIT_OR_SETTING = ("qps", "rps", "ns", "gbs", "mbs")
+_MOST_DETAILS = 8
+_LONGEST_DETAIL = 80
+_MOST_LABEL_VALUES = 200
+# A column of numbers must split this share of the rows; below it, chance repeats would do so.
+_LEAST_GAIN = 0.05
 
 
-@dataclass(eq=False)
-class Column:
-    name: str
-    cells: list[Cell]
-    grid: Grid
+@dataclass
+class RunColumns:
+    """The columns that describe a run, and not what was run."""
+
+    failed: dict[int, Callable[[str], object]] = field(default_factory=dict)
+    date: int | None = None
+    commit: int | None = None
+    versions: dict[int, str] = field(default_factory=dict)
+    unused: set[int] = field(default_factory=set)
 
     @property
-    def heading(self) -> Heading:
-        return parse_heading(self.name)
-
-    @cached_property
-    def slug(self) -> str:
-        """The name in lower case with underscores; of a nested JSON field, the last part."""
-        last = self.name.rpartition(".")[2] if self.grid.is_nested else self.name
-        return "_".join(words_of(last)).lower()
-
-    @property
-    def placeholder(self) -> str:
-        return f"{{{self.name}}}"
-
-    @cached_property
-    def values(self) -> list[str]:
-        """The distinct cells that hold something."""
-        filled = (cell for cell in dict.fromkeys(self.cells) if cell != "")
-        return [cell if isinstance(cell, str) else _text(cell) for cell in filled]
-
-    @cached_property
-    def quantities(self) -> list[Quantity]:
-        """The numbers among the first distinct cells, if most of those cells are numbers."""
-        examined = [value for value in self.values[:_EXAMINED_VALUES] if not is_missing(value)]
-        found = [quantity for value in examined if (quantity := self._quantity(value))]
-        return found if 2 * len(found) >= len(examined) else []
-
-    @property
-    def is_numeric(self) -> bool:
-        return bool(self.quantities)
-
-    @property
-    def is_whole(self) -> bool:
-        return self.is_numeric and all(q.number.is_integer() for q in self.quantities)
-
-    @property
-    def is_text(self) -> bool:
-        return bool(self.values) and not self.is_numeric
-
-    @property
-    def cell_unit(self) -> str | None:
-        """The unit typed beside the numbers, if all have one."""
-        units = [quantity.unit for quantity in self.quantities]
-        return units[0] if units and all(units) else None
-
-    def number(self, row: int) -> float | None:
-        """The number in one of the sampled rows."""
-        quantity = self._quantity(self.cells[row])
-        return quantity.number if quantity else None
-
-    def _quantity(self, cell: Cell) -> Quantity | None:
-        try:
-            number = self.grid.number(cell)
-            return self.grid.quantity(cell) if number is None else Quantity(number, None, None)
-        except InputError:
-            # Ambiguous. It only matters, and is only reported, if the column is used as numbers.
-            return Quantity(parse_number(str(cell), ".") or 0.0, None, None)
+    def positions(self) -> list[int]:
+        single = (at for at in (self.date, self.commit) if at is not None)
+        return [*self.failed, *single, *self.versions]
 
 
-def _text(number: float) -> str:
-    return "nan" if is_missing(number) else number_text(number)
+def run_columns(names: list[str], body: list[list[Content]]) -> RunColumns:
+    run, columns = (
+        RunColumns(),
+        [[cell.text for cell in cells] for cells in zip(*body, strict=True)],
+    )
+    for at, (name, cells) in enumerate(zip(map(identifier, names), columns, strict=False)):
+        values = {cell for cell in cells if cell}
+        if not values:
+            continue
+        if test := _failure_test(name, values):
+            run.failed[at] = test
+        elif run.date is None and _DATE_HEADER.fullmatch(name) and _are_dates(values):
+            run.date = at
+        elif run.commit is None and _COMMIT_HEADER.fullmatch(name) and _are_hashes(values):
+            run.commit = at
+        elif software := _VERSION_HEADER.fullmatch(name):
+            run.versions[at] = software[1]
+        elif _is_row_index(name, cells) or (name.startswith("key") and columns.count(cells) > 1):
+            run.unused.add(at)  # JSON rows are often kept under one of their own fields
+    return run
 
 
-def sample_columns(grid: Grid) -> list[Column]:
-    """Rows are drawn from the whole table, since a sorted one starts with only one subject."""
-    draw = random.Random(0)
-    rows: list[list[Cell]] = []
-    for seen, (_, cells) in enumerate(grid.rows()):
-        if seen < _SAMPLE_ROWS:
-            rows.append(cells)
-        elif (slot := draw.randrange(seen + 1)) < _SAMPLE_ROWS:
-            rows[slot] = cells
-    return [Column(name, [row[at] for row in rows], grid) for at, name in enumerate(grid.header)]
+def _failure_test(name: str, values: set[str]) -> Callable[[str], object] | None:
+    """What tells a failed run, if the column holds outcomes."""
+    words = {value.lower().rstrip(".") for value in values}
+    if words <= _TRUE | _FALSE:
+        failing = _FALSE if _SUCCESS_HEADER.fullmatch(name) else _TRUE
+        is_outcome = _SUCCESS_HEADER.fullmatch(name) or _FAILURE_HEADER.fullmatch(name)
+        return (lambda cell: cell.lower().rstrip(".") in failing) if is_outcome else None
+    if any(re.search(r"\d", word) and not _FAILURE.fullmatch(word) for word in words):
+        return None
+    # A column called pass may instead hold words such as forward and decode.
+    has_outcomes = any(_SUCCESS.fullmatch(word) or _FAILURE.fullmatch(word) for word in words)
+    is_status = _STATUS_HEADER.fullmatch(name) or (_SUCCESS_HEADER.fullmatch(name) and has_outcomes)
+    return _FAILURE.fullmatch if is_status else None
+
+
+def _are_dates(values: set[str]) -> bool:
+    return any(parse_date(value, day_first=True) for value in values)
+
+
+def _are_hashes(values: set[str]) -> bool:
+    return all(re.fullmatch("[0-9a-f]{7,40}", value) for value in values)
+
+
+def _is_row_index(name: str, cells: list[str]) -> bool:
+    counted = [str(number) for number in range(min(len(cells), 50))]
+    return name in ("", "unnamed_0") and cells[:50] == counted
+
+
+def column_roles(header: Header, body: list[list[Content]], run: RunColumns) -> Roles:
+    roles, width = Roles(), len(header.names)
+    data = [row for row in body if any(cell.entries for cell in row)] or body
+    opener, seen, taken = None, set(), {*run.positions, *run.unused}
+    for column, name in enumerate(header.names):
+        cells = [row[column] for row in data if row[column].kind != "empty"]
+        is_leading = not roles.results and column < width - 1 and bool(header.rows or body[1:])
+        is_first = is_leading and not roles.labels
+        if column in taken or not (cells or measure_of(name).unit):
+            continue
+        if not cells or _holds_results(cells, header, column, is_leading, is_first):
+            roles.results.append(column)
+            if opener is not None and name in seen:
+                roles.own_setting[column] = opener
+            seen.add(name)
+        elif roles.results and measure_of(name).kind == "setting" and not is_axis(name):
+            opener = column
+        elif is_first or _labels_rows(cells, name, is_leading):
+            roles.labels.append(column)
+    return roles
+
+
+def _holds_results(
+    cells: list[Content], header: Header, column: int, is_leading: bool, is_first: bool
+) -> bool:
+    figures = [cell for cell in cells if cell.kind == "figures"]
+    name = header.names[column]
+    is_setting = measure_of(name).kind == "setting"
+    are_whole = all(cell.is_whole_number for cell in figures)
+    follows_mean = column > 0 and statistic_of(header.names[column - 1]) == "mean"
+    if figures and (_is_parameter(name, figures) or (follows_mean and is_deviation(name))):
+        return False
+    if figures and any(measure_of(row[column].text).is_performance for row in header.rows):
+        is_input = is_setting or (is_first and measure_of(name).kind == "memory")
+        return not (is_input and is_leading and are_whole)
+    if 2 * len(figures) <= len(cells):
+        has_numbers = any(cell.entries for cell in cells) and not sizes_in(
+            name, cells[0].text, None
+        )
+        return not is_leading and has_numbers and not REMARKS.occur_in(spelled_out(name))
+    if is_setting:
+        metrics = {cell.entries[0].quantity.metric for cell in figures}
+        return not metrics <= {None, "memory", "utilization"}
+    if not is_leading or name[:1].isdigit() or (column and find_gpus(name)):
+        return True
+    is_plain = all(cell.entries[0].quantity.unit in (None, "%") for cell in figures)
+    return not (column == 0 and is_plain and header.rows) and not _are_settings(figures)
+
+
+def _is_parameter(name: str, figures: list[Content]) -> bool:
+    """Whether a column that is named like a result holds a setting, a count or a time of day."""
+    numbers = [cell.entries[0].quantity.number for cell in figures]
+    if name in ("flops", "time"):
+        return min(numbers) > 1e9 or (name == "flops" and all(map(float.is_integer, numbers)))
+    return name in _UNIT_OR_SETTING and _are_settings(figures)
+
+
+def _are_settings(cells: list[Content]) -> bool:
+    """Whole numbers that were chosen rather than measured are small or round."""
+    if not all(cell.is_whole_number or cell.entries[0].prefix for cell in cells):
+        return False
+    numbers = (cell.entries[0].quantity.number for cell in cells)
+    if len(cells) < 3:  # too few for roundness to tell
+        return all(number <= 8 or int(number).bit_count() == 1 for number in numbers)
+    return all(number <= 16 or number % 8 == 0 or number % 50 == 0 for number in numbers)
+
+
+def _labels_rows(cells: list[Content], name: str, is_leading: bool) -> bool:
+    """Whether a column says which measurement a row is. A remark may be reworded at any time."""
+    if REMARKS.occur_in(spelled_out(name)):
+        return is_leading and not any(cell.is_sentence or "/" in cell.text for cell in cells)
+    if is_leading:
+        return not any(cell.kind == "figures" and "." in cell.text for cell in cells) or all(
+            cell.entries[0].quantity.number <= 1 for cell in cells if cell.entries
+        )
+    return _is_attribute(name) or is_axis(name) or bool(parse_dtype(cells[0].text[:40]))
+
+
+def _is_attribute(name: str) -> bool:
+    is_named = ATTRIBUTES.closing(spelled_out(name)) or name in NAMES
+    return bool(is_named or GPU_COUNT.fullmatch(name) or TRANSPOSITION.fullmatch(name))
+
+
+@dataclass
+class Descriptors:
+    """The columns that describe results, once it is known which hold them."""
+
+    labels: list[int] = field(default_factory=list)
+    conditions: set[str] = field(default_factory=set)  # headers of labels that rivals must share
+    sizes: dict[int, str] = field(default_factory=dict)  # each with the header that names its axes
+    counts: set[int] = field(default_factory=set)  # sizes whose header is no known axis
+    details: list[int] = field(default_factory=list)  # kept beside each figure
+    deviations: list[int] = field(default_factory=list)
+
+
+def descriptors(
+    layout: Layout, rows: list[BodyRow], others: list[int], subject: int | None
+) -> Descriptors:
+    """Sort the columns that hold no results. Those that tell rows apart are settings."""
+    found, undecided = Descriptors(), {}
+    labels, names = layout.roles.labels, layout.names
+    for at in others:
+        cells = (layout.grid.text(cell) for cell in dict.fromkeys(row.cells[at] for row in rows))
+        values = [cell for cell in cells if parse_cell(cell).kind != "empty"]
+        name, is_numeric = names[at], _are_numbers(values)
+        if not values:
+            continue
+        is_left = at in labels and (subject is None or at < subject) and not is_numeric
+        if at != subject and 2 * sum(bool(sizes_in(name, v, None)) for v in values) >= len(values):
+            found.sizes[at] = name
+        elif is_numeric and is_deviation(name):
+            found.deviations.append(at)
+        elif at == subject or labels == [at] or _is_condition(name, values, is_left):
+            found.labels.append(at)
+            found.conditions.add(name)
+        else:
+            undecided[at] = values
+    _find_settings(found, undecided, layout, rows)
+    found.labels.sort()
+    return found
+
+
+def _are_numbers(values: list[str]) -> bool:
+    return 2 * sum(parse_cell(value).kind == "figures" for value in values[:300]) > len(
+        values[:300]
+    )
+
+
+def _is_condition(name: str, values: list[str], is_left: bool) -> bool:
+    """Whether a column sets rows apart even where the others would be enough to do so."""
+    words = spelled_out(name)
+    if REMARKS.occur_in(words) or (_BOOKKEEPING.closing(words) and not WORKLOADS.opening(words)):
+        return False
+    is_tuning = IMPLEMENTATIONS.closing(words) or words.lower().startswith("config")
+    is_named = (_is_attribute(name) or WORKLOADS.occur_in(words)) and not is_tuning
+    return is_left or (
+        is_named
+        and not any(parse_cell(value).has_fraction for value in values[:1] if _are_numbers(values))
+    )
+
+
+def _find_settings(
+    found: Descriptors, undecided: dict[int, list[str]], layout: Layout, rows: list[BodyRow]
+) -> None:
+    known = [*found.labels, *found.sizes]
+    groups = _numbered((row.section, *map(row.cells.__getitem__, known)) for row in rows)
+    for at in sorted(undecided, key=lambda at: (_are_numbers(undecided[at]), len(undecided[at]))):
+        name, values, before = layout.names[at], undecided[at], max(groups) + 1
+        is_numeric = _are_numbers(values)
+        split = groups
+        if before < len(rows) and _may_be_setting(name, values):
+            split = _numbered(zip(groups, (row.cells[at] for row in rows), strict=True))
+        if max(split) + 1 > before * (1 + _LEAST_GAIN * is_numeric):
+            groups = split
+            if name and all(re.fullmatch(r"[1-9]\d*(?:\.0+)?", value) for value in values):
+                found.sizes[at] = name
+                found.counts.add(at)
+            else:
+                found.labels.append(at)
+                found.conditions.add(name)
+        elif at in layout.roles.labels and not is_numeric and len(values) <= _MOST_LABEL_VALUES:
+            found.labels.append(at)
+        elif len(found.details) < _MOST_DETAILS and _is_brief(name, values):
+            found.details.append(at)
+
+
+def _numbered(keys: Iterable[Hashable]) -> list[int]:
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+
+def _may_be_setting(name: str, values: list[str]) -> bool:
+    words, kind = spelled_out(name), measure_of(name).kind
+    if REMARKS.occur_in(words) or any(
+        parse_cell(value).is_sentence and "<" not in value
+        for value in values[:50]
+        if value.count(" ") > 8
+    ):
+        return False
+    if not _are_numbers(values):
+        return "uuid" not in words
+    is_result = kind not in (None, "setting") and name not in (*_UNIT_OR_SETTING, "sparsity")
+    if is_result or _BOOKKEEPING.closing(words) or name.startswith(("best", "total")):
+        return False
+    # A measurement has many digits; a setting such as a load factor has few.
+    numbers = [e.quantity.number for value in values[:300] for e in parse_cell(value).entries]
+    return all(float(f"{n:.3g}") == n for n in numbers) or all(map(float.is_integer, numbers))
+
+
+def _is_brief(name: str, values: list[str]) -> bool:
+    is_short = all(len(value) <= _LONGEST_DETAIL and value.count(" ") < 4 for value in values[:100])
+    return bool(name) and is_short and not REMARKS.occur_in(spelled_out(name))

@@ -1,227 +1,366 @@
-"""Find the columns that hold figures, and their units."""
+"""Decide which numbers of a cell are claims, what each measures, and in which unit."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from kernelindex.model.axes import canonical_axis, is_axis
+from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Metric
-from kernelindex.model.units import parse_unit
-from kernelindex.readers.paths import path_parts
-from kernelindex.readers.tables.columns import Column
-from kernelindex.readers.tables.conditions import PASSES
-from kernelindex.readers.tables.draft import Draft, Fields
-from kernelindex.readers.tables.headings import Heading, parse_heading, words_of
-from kernelindex.readers.tables.shapes import is_size, size_names
-
-SPEED_METRICS = ("latency", "throughput", "flops", "bandwidth")
-
-# Words that say which part of a run was timed, as opposed to whose code it was.
-_PARTS = frozenset(
-    [
-        "ttft",
-        "tpot",
-        "itl",
-        "e2e",
-        "e2el",
-        "prefill",
-        "decode",
-        "total",
-        "wall",
-        "kernel",
-        "device",
-        "host",
-        "compile",
-        "cold",
-        "warm",
-        "hot",
-        "input",
-        "output",
-        "token",
-        "tokens",
-        "request",
-        "generation",
-        "gen",
-        "prompt",
-        "peak",
-        "algbw",
-        "busbw",
-        "bus",
-        "alg",
-        "step",
-        "per",
-        "iter",
-        "batch",
-        "size",
-        "train",
-        "training",
-        "inference",
-        "h2d",
-        "d2h",
-        "overhead",
-        "cost",
-        "benchmark",
-    ]
+from kernelindex.readers.lexicon.headers import (
+    GIVEN,
+    MEASURES,
+    RATIOS,
+    SPEED_METRICS,
+    Kind,
+    Measure,
+    is_deviation,
+    kinds_in,
+    measure_of,
+    metric_of,
+    name_in,
+    quotient_sides,
+    spelled_out,
 )
-_VALUE_NAMES = (
-    r"(metric_)?value|result|measurement|score|y(_value)?|mean|avg|average|median|min|max|p\d\d"
+from kernelindex.readers.lexicon.words import word_list
+from kernelindex.readers.tables.cells import Entry
+from kernelindex.readers.tables.context import Line, TableContext
+from kernelindex.readers.tables.layout import DataCell, Label
+
+UNIT_HEADERS = word_list("tables.unit_headers")
+
+_ABSOLUTE_METRICS: tuple[Metric, ...] = (*SPEED_METRICS, "memory", "utilization")
+_CHANGED = word_list("tables.changes", "tables.changed")
+_LIMITS = word_list("tables.limits")
+_SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9}
+_PARTS = re.compile(r" / | \| |/(?!(?:s|sec|second|it|iter|tok|token|step|GPU)\b)")
+_PARTS_DESCRIBED = re.compile(r"(?:\bas|[(:]) ?((?:[\w.+-]{1,20} ?/ ?){1,3}[\w.+-]{2,20})")
+_COMPARED_WITH = re.compile(
+    r"(?i)(?:(?:%|percent|pct)\)? ?of |\b(?:over|to|than|against|w\.r\.t\.?|versus) "
+    r"|\bv\.?s\b\.? ?|相比|对比|相对于?)([^()|]{2,40})"
 )
-_SIZE_HEADING = re.compile(r"(?:([A-Za-z_]+) ?= ?)?\d+(?:\.0+)?(?: ?[x×_] ?\d+)*")
+_MAX_ROW_LABEL_WORDS = 8
 
 
-@dataclass(eq=False)
-class Measure:
-    """A column of figures. `entry` is its table in the mapping."""
+@dataclass(frozen=True)
+class Reading:
+    """How one of a cell's numbers is a claim. The fields after `scale` are those of a ratio."""
 
-    column: Column
-    metric: Metric | None  # None where each row says
+    entry: int
+    part: str  # what tells it from the other numbers in its cell
+    metric: Metric
     unit: str | None
-    statistic: str | None
-    name: str  # whose figure it is, where the heading says
-    part: str
-    direction: str | None
-    entry: Fields
+    scale: float = 1  # 1,000 for "85k"
+    compares: Kind | None = None  # what it is a ratio of, where the table says
+    comparing: tuple[str, ...] = ()  # the labels that call it a comparison
+    wording: str = ""  # the words that give it a direction
+    remark: str = ""  # those of them that follow it in its cell
+    baseline: str | None = None
+    needs_timings: bool = False  # it is a speedup only if two timings bear that out
 
-    @classmethod
-    def of(cls, column: Column, heading: Heading) -> "Measure":
-        words = [word for word in heading.label if word.lower() not in PASSES]
-        passes = {PASSES[word.lower()] for word in heading.label if word.lower() in PASSES}
-        # Whatever follows "per", and the GPU of "GPU memory", name no implementation.
-        folded = [word.lower() for word in words]
-        end = folded.index("per") if "per" in folded else len(words)
-        parts = {*_PARTS, *(["gpu"] if heading.metric in ("memory", "utilization") else [])}
-        return cls(
-            column,
-            heading.metric,
-            heading.unit,
-            heading.statistic,
-            name=" ".join(word for word in words[:end] if word.lower() not in parts),
-            part=" ".join([word for word in folded[:end] if word in parts] + folded[end:]),
-            direction="full" if len(passes) > 1 else next(iter(passes), None),
-            entry={"column": column.name},
+    @property
+    def is_relative(self) -> bool:
+        return self.unit in ("x", "%")
+
+
+@dataclass(frozen=True)
+class CellReader:
+    cell: DataCell
+    line: Line
+    context: TableContext
+
+    def readings(self, beside: Kind | None) -> tuple[list[Reading], Kind | None]:
+        """The claims, and what the last plain number measured, for a ratio that follows it.
+
+        `beside` is the same of the cells before this one.
+        """
+        found: list[Reading] = []
+        if self.context.lists_options or self.context.is_datasheet:
+            return found, None
+        entries = self.cell.content.entries
+        for at, (entry, part) in enumerate(zip(entries, self._part_labels(), strict=True)):
+            measure = self._measure(entry, part, beside)
+            reading = self._with_unit(Reading(at, part, "speedup", entry.quantity.unit), measure)
+            if reading and reading.is_relative:
+                reading = self._relative(reading, measure, beside)
+            elif reading:
+                reading = self._absolute(reading, measure)
+            if reading:
+                found.append(reading)
+                beside = beside if reading.is_relative else reading.metric
+            elif not measure.is_relative and at == 0 and not self._is_deviation:
+                is_other = measure.kind in ("other", "given") or entry.quantity.metric == "memory"
+                beside = "other" if is_other else None
+        return found, beside
+
+    @property
+    def _is_deviation(self) -> bool:
+        return any(is_deviation(label.value) for label in self.cell.column_labels)
+
+    def _part_labels(self) -> list[str]:
+        """For "1.2 / 3.4" under "fwd / bwd", or "12 (1.5)" under "ms (speedup)", each one's name."""
+        entries = self.cell.content.entries
+        own = [entry.before.strip(" \n:：=(（,;/~≈<>+-−") for entry in entries]
+        own = [words if re.search(r"[^\W\d]{2}", words) else "" for words in own]
+        if len(entries) < 2 or all(own):
+            return own
+        if arrows := [at for at in range(1, len(entries)) if re.search("→|->", entries[at].before)]:
+            ends = {at - 1: "before" for at in arrows} | dict.fromkeys(arrows, "after")
+            return [ends.get(at, words) for at, words in enumerate(own)]
+        described = filter(None, map(_PARTS_DESCRIBED.search, self.context.descriptions))
+        labels = (label.value for label in reversed(self.cell.labels))
+        for text in (*labels, *(found[1] for found in described)):
+            if entries[-1].is_bracketed:
+                parts = text.rstrip(")").rsplit("(", 1)
+                kind = measure_of(f"({parts[-1]})").kind
+                fits = kind in ("speedup", "relative", "utilization", "other")
+            else:
+                parts, fits = _PARTS.split(text), True
+            if fits and len(parts) == len(entries):
+                return [part.strip(" ()") for part in parts]
+        return own
+
+    def _measure(self, entry: Entry, part: str, beside: Kind | None) -> Measure:
+        """Nearer labels decide first. A farther one may add the unit, or what a ratio compares."""
+        columns = [label.value for label in reversed(self.cell.column_labels) if not label.name]
+        measures = [measure_of(label) for label in (entry.after, part) if label]
+        measures = [measure for measure in measures if measure.kind not in ("setting", "given")]
+        measures += map(measure_of, columns)
+        is_open = not any(measure.kind for measure in measures)
+        rows = [*reversed(self.cell.row_labels), *self.cell.labels[: bool(self.cell.section)]]
+        rows = [label for label in rows if label.value.count(" ") < _MAX_ROW_LABEL_WORDS]
+        measures += self._measures_of_row(rows, entry, is_open)
+        if any(measure.kind == "given" for measure in measures):
+            return Measure("given")
+        if is_open and (entry.quantity.unit in ("%", "x") or beside in SPEED_METRICS):
+            # "Load/store" beside a time names a step; beside ratios alone it names their two sides.
+            is_step = beside in SPEED_METRICS and not self.context.is_transposed
+            quotients = columns if is_step else [*columns, *(label.value for label in rows)]
+            if any(map(quotient_sides, quotients)) and entry.quantity.unit in ("%", "x", None):
+                measures.append(Measure("relative", is_relative=True))
+        return _combined([measure for measure in measures if measure.kind or measure.unit])
+
+    def _measures_of_row(
+        self, labels: list[Label], entry: Entry, is_open: bool
+    ) -> Iterator[Measure]:
+        has_speed_unit = entry.quantity.metric in SPEED_METRICS
+        for label, header in labels:
+            measure = measure_of(label)
+            if UNIT_HEADERS.closing(spelled_out(header)):
+                measure = measure_of(f"({label})")
+                is_result = measure.kind in (*SPEED_METRICS, "speedup") or measure.unit == "x"
+                yield measure if is_result or (measure.unit and not is_open) else Measure("given")
+            elif is_deviation(label) and not name_in(label).count(" ") and len(label) < 20:
+                yield Measure("given")
+            elif self.context.is_transposed and not (has_speed_unit and measure.kind == "other"):
+                yield measure
+            elif measure.kind == "given":
+                yield measure if _is_only_given(label) else Measure()
+            elif measure.unit or (is_open and measure.is_relative and label.count(" ") < 4):
+                yield measure
+
+    def _with_unit(self, reading: Reading, measure: Measure) -> Reading | None:
+        """The reading with its unit, or None if nothing says that it measures performance."""
+        content, entry = self.cell.content, self._entry(reading)
+        if reading.unit:
+            return reading
+        is_aside = entry.is_bracketed and reading.entry > 0
+        if measure.kind in ("setting", "other", "given") or (is_aside and not measure.is_relative):
+            return None
+        if content.kind == "named" and not (measure.unit and entry.before.rstrip().endswith(":")):
+            return None
+        unit = measure.unit or self.line.unit or self._unit_implied(entry, measure)
+        if unit is None and not self._is_measured_without_unit(measure):
+            return None
+        return _with_prefix(replace(reading, unit=unit), entry.prefix, measure)
+
+    def _entry(self, reading: Reading) -> Entry:
+        return self.cell.content.entries[reading.entry]
+
+    def _is_measured_without_unit(self, measure: Measure) -> bool:
+        cell, context = self.cell, self.context
+        if not cell.column_labels or measure.is_relative or self.line.holds_counts:
+            return False
+        if measure.kind is None:
+            is_plain = context.plain_metric and not context.is_transposed
+            return bool(is_plain) and cell.content.has_fraction
+        labels = " ".join(label.value for label in cell.labels)
+        is_vague = measure.kind == "throughput" and not re.search("(?i)put|speed|吞吐|速度", labels)
+        return measure.kind in (*SPEED_METRICS, "memory") and not is_vague
+
+    def _unit_implied(self, entry: Entry, measure: Measure) -> str | None:
+        cell, context = self.cell, self.context
+        if measure.kind == "speedup":
+            return "x"
+        if measure.kind == "utilization":
+            return "fraction" if entry.quantity.number <= 1 else "%"
+        if measure.is_relative:
+            labels = [spelled_out(label.value) for label in cell.labels]
+            is_ratio = any(RATIOS.occur_in(label) or quotient_sides(label) for label in labels)
+            return "x" if is_ratio and not entry.quantity.sign else None
+        units = [unit for unit in context.units if _suits(unit, measure)]
+        if measure.kind is not None:
+            return units[0] if units else None
+        if context.is_transposed or self.line.holds_counts or not self._is_covered():
+            return None
+        if absolute := [unit for unit in units if unit not in ("x", "%")]:
+            is_clear = len(set(map(metric_of, absolute))) == 1 or len(cell.content.entries) > 1
+            return absolute[0] if is_clear else None
+        if context.describes_itself or context.states_ratios or "other" in context.topics:
+            return None
+        if "speedup" in context.topics or units == ["x"]:
+            return "x" if cell.content.has_fraction and entry.quantity.number < 1000 else None
+        return units[0] if units and "utilization" in context.topics else None
+
+    def _is_covered(self) -> bool:
+        """Where other headers name the measure that the table's unit is of, this one is not."""
+        context = self.context
+        is_option = context.units == (context.scope.hints.unit,) and context.describes_itself
+        if not is_option and not context.header_units.intersection(context.units):
+            return True
+        return any(label.value in context.caption for label in self.cell.column_labels[-1:])
+
+    def _absolute(self, reading: Reading, measure: Measure) -> Reading | None:
+        cell, context, quantity = self.cell, self.context, self._entry(reading).quantity
+        metric = metric_of(reading.unit) or measure.kind or context.plain_metric
+        labels = [spelled_out(label.value) for label in cell.labels]
+        if measure.kind in ("given", "other") or quantity.sign:
+            return None
+        if metric == "bandwidth" and cell.column in context.rated_columns:
+            return None
+        if not (quantity.number or quantity.high):
+            return None
+        if metric == "memory":
+            texts = (cell.content.text, *labels)
+            is_named = any(
+                "memory" in kinds_in(text) or text.startswith("peak (") for text in texts
+            )
+            is_implied = measure.kind != "setting" and "memory" in context.topics
+            if not is_named and (not is_implied or cell.content.kind == "named"):
+                return None
+        if metric in ("flops", "bandwidth") and "peak" in map(str.lower, labels):
+            return None
+        if metric == "flops" and (reading.unit or "").endswith(("OP", "OPs")):
+            return None if context.counts_operations else replace(reading, metric="flops")
+        return next((replace(reading, metric=m) for m in _ABSOLUTE_METRICS if m == metric), None)
+
+    def _relative(self, reading: Reading, measure: Measure, beside: Kind | None) -> Reading | None:
+        """A ratio or percentage is a claim when what it compares is speed or memory."""
+        entry = self._entry(reading)
+        sign = entry.quantity.sign
+        if measure.kind in ("other", "setting", "given"):
+            return None
+        if measure.kind == "utilization" and not sign and reading.unit == "%":
+            is_of_other = measure.is_relative and beside == "other"
+            return None if is_of_other else self._with_baseline(reading, "utilization")
+        topic = self._topic(reading, measure, beside)
+        if topic in (None, "other"):
+            return None
+        labels = (reading.part, *(label.value for label in self.cell.labels))
+        comparing = tuple(x for x in labels if measure.is_relative and measure_of(x).is_relative)
+        said = map(spelled_out, comparing) if comparing else [self.context.introduction]
+        reading = replace(
+            reading,
+            compares=topic,
+            comparing=comparing,
+            wording=" | ".join((entry.before, entry.after, *said)),
+            remark=entry.after,
+            needs_timings=topic is beside
+            and measure.kind == "relative"
+            and not (entry.quantity.unit or measure.unit),
         )
+        if topic == "memory":
+            return self._with_baseline(reading, "memory")
+        is_share_of_rate = not comparing and topic in ("flops", "bandwidth", "utilization")
+        is_change = _CHANGED.occur_in(entry.after if is_share_of_rate else reading.wording)
+        if reading.unit == "x" or sign or topic == "speedup" or is_change:
+            return self._with_baseline(reading, "speedup")
+        is_share_of_total = topic == "latency" and not measure.is_relative
+        return None if is_share_of_total else self._with_baseline(reading, "utilization")
+
+    def _topic(self, reading: Reading, measure: Measure, beside: Kind | None) -> Kind | None:
+        """What a ratio or percentage is of."""
+        context, quantity = self.context, self._entry(reading).quantity
+        if measure.kind not in (None, "relative"):
+            return measure.kind
+        is_written_ratio = quantity.unit == "x"
+        follows = reading.entry > 0 and self.cell.content.entries[0].quantity.unit not in ("x", "%")
+        if beside and (follows or measure.is_relative or quantity.sign or is_written_ratio):
+            return beside
+        topics = context.topics
+        is_speed = topics & {"speedup", *SPEED_METRICS} or context.units == ("x",)
+        if context.compares_counts or ("other" in topics and (reading.unit == "%" or not is_speed)):
+            return None
+        is_unexplained = context.describes_itself and not measure.is_relative
+        if not is_written_ratio and (follows or is_unexplained):
+            return None
+        if is_unexplained and self.line.holds_counts:
+            return None  # "2x" ahead of the results is a setting, such as a longer schedule
+        ranked: tuple[Kind, ...] = ("speedup", "utilization", "latency", "bandwidth", "memory")
+        if named := [topic for topic in ranked if topic in topics]:
+            return named[0]
+        # Accuracy is called "performance" too, so that word alone makes no percentage a claim.
+        is_change = is_speed and (quantity.sign or measure.is_relative or reading.unit == "x")
+        return "throughput" if is_written_ratio or is_change else None
+
+    def _with_baseline(self, reading: Reading, metric: Metric) -> Reading:
+        """Adds the baseline in "vs rocBLAS", "% of PyTorch" or "ours / cuBLAS"."""
+        entry, reading = self._entry(reading), replace(reading, metric=metric)
+        is_only_figure = len(self.cell.content.entries) == 1 and not entry.quantity.high
+        labels = (label.value for label in reversed(self.cell.labels))
+        for label in (entry.after, reading.part, *labels):
+            measure = measure_of(label)
+            if measure.is_relative and (named := _COMPARED_WITH.search(spelled_out(label))):
+                name = MEASURES.trim_end(named[1].strip(" .↑↓"))
+                is_rival = name and not _LIMITS.occur_in(name)
+                return replace(reading, baseline=name if is_rival else None, needs_timings=False)
+            sides = quotient_sides(label)
+            is_quotient = measure.kind == "relative" or (not measure.kind and label.count(" ") < 4)
+            if sides and is_quotient and is_only_figure and reading.compares != "speedup":
+                return replace(reading, baseline=sides[1])
+        return reading
 
 
-def find_measures(draft: Draft) -> tuple[list[Measure], list[Column]]:
-    """The columns whose names or cells say what they measure, and those that lack a unit."""
-    measures, unknown = [], []
-    for column in draft.unread():
-        heading = _with_unit(column, draft)
-        if heading.metric is None or not column.is_numeric or _is_parameter(column):
-            continue
-        if heading.unit:
-            measures.append(Measure.of(column, heading))
-        else:
-            unknown.append(column)
-    for column in [*unknown, *(measure.column for measure in measures)]:
-        draft.take(column, "left out, since its unit is not given: name it with --unit")
-    return measures, unknown
+def _is_only_given(label: str) -> bool:
+    """True of the row "Theoretical peak", but not of a kernel called "spec_decode"."""
+    rest = GIVEN.removed(spelled_out(label))
+    return (
+        " " in label.strip()
+        and not re.match("(?i)spec.dec", label)
+        or not rest.strip()
+        or bool(find_gpus(rest))
+    )
 
 
-def _is_parameter(column: Column) -> bool:
-    """The rate at which requests were sent, a count of operations, a data sheet's peak, a date."""
-    is_rate = column.heading.metric in ("flops", "bandwidth")
-    if is_rate and "peak" in column.slug.split("_") and len(column.values) == 1:
+def _combined(measures: list[Measure]) -> Measure:
+    results = [measure for measure in measures if measure.kind != "setting"]
+    if not any(measure.is_performance and measure.kind != "relative" for measure in results):
+        results = measures
+    if not results:
+        return Measure()
+    nearest = results[0]
+    kind = next((m.kind for m in results if m.kind not in (None, "relative")), nearest.kind)
+    units = [m.unit for m in results if m.unit and (m is nearest or _suits(m.unit, nearest))]
+    return Measure(kind, units[0] if units else None, any(m.is_relative for m in results))
+
+
+def _suits(unit: str, measure: Measure) -> bool:
+    """Whether a unit from farther away could be that of this measure."""
+    if measure.kind is None:
         return True
-    is_setting = column.slug in ("qps", "rps", "flops", "ns", "gbs", "mbs") and column.is_whole
-    return is_setting or (column.slug == "time" and column.quantities[0].number > 1e9)
+    if measure.is_relative:
+        return unit in ("x", "%")
+    if measure.kind == "throughput":  # "speed" and "performance" come in any unit
+        return metric_of(unit) in SPEED_METRICS
+    return metric_of(unit) == measure.kind
 
 
-def _with_unit(column: Column, draft: Draft) -> Heading:
-    heading = column.heading
-    if heading.is_excluded or heading.unit:
-        return heading
-    if column.cell_unit and (parsed := parse_unit(column.cell_unit)):
-        # In JSON, a lone "5s" is far more often a setting than a result.
-        is_evident = parsed.metric not in ("memory", "utilization", "speedup") and (
-            len(column.values) > 2 or not draft.grid.is_nested
-        )
-        if is_evident or parsed.metric == heading.metric:
-            return replace(heading, metric=parsed.metric, unit=column.cell_unit)
-    if heading.metric is None:
-        return heading
-    unit = table_unit(draft)
-    if unit and (parsed := parse_unit(unit)) and _agrees(heading.metric, parsed.metric):
-        return replace(heading, metric=parsed.metric, unit=unit)
-    return heading
-
-
-def _agrees(named: Metric, of_unit: Metric) -> bool:
-    """People call any rate a throughput, and anything at all performance."""
-    return named == of_unit or (named == "throughput" and of_unit in ("flops", "bandwidth"))
-
-
-def table_unit(draft: Draft) -> str | None:
-    """The unit that the user, the table's title or the file's name gives for the whole table."""
-    if draft.snapshot.hints.unit:
-        return draft.snapshot.hints.unit
-    for text in (draft.grid.title, draft.grid.sheet or "", path_parts(draft.snapshot)[0]):
-        heading = parse_heading(text)
-        # A bare "us" or "s" in a name is as likely to be a word, and "qps" a setting.
-        is_doubtful = heading.unit in ("s", "us", "qps", "B") and not re.search(
-            r"(?i)time|latency|\(\w+\)", text
-        )
-        if heading.metric and heading.unit and not is_doubtful:
-            return heading.unit
+def _with_prefix(reading: Reading, prefix: str, measure: Measure) -> Reading | None:
+    """Read "85k" tokens a second, "12G" of memory and "372T" under TFLOPS."""
+    metric = metric_of(reading.unit)
+    if not prefix or (metric == "flops" and (reading.unit or "").startswith(prefix)):
+        return reading
+    if prefix in "GM" and measure.kind == "memory":
+        return replace(reading, unit=f"{prefix}B")
+    if (metric or measure.kind) == "throughput" and prefix in _SCALES:
+        return replace(reading, scale=_SCALES[prefix])
     return None
-
-
-def value_columns(draft: Draft) -> list[Column]:
-    """Columns of numbers whose names do not say what they measure, such as a series' name."""
-    numeric = [
-        column
-        for column in draft.unread()
-        if column.is_numeric and not is_size(column) and not column.heading.is_excluded
-    ]
-    if named := [column for column in numeric if re.fullmatch(_VALUE_NAMES, column.slug)]:
-        return named
-    # The swept arguments come first, and are whole or have few digits.
-    first = next((at for at, column in enumerate(draft.columns) if _is_measured(column)), None)
-    if first is None:
-        # Whole numbers alone may be results in a table, but in JSON they are usually settings.
-        return [] if draft.grid.is_nested else [c for c in numeric if c is not draft.columns[0]]
-    return [column for column in draft.columns[first:] if column in numeric]
-
-
-def _is_measured(column: Column) -> bool:
-    if not column.is_numeric or column.is_whole:
-        return False
-    has_digits = any(float(f"{q.number:.2g}") != q.number for q in column.quantities)
-    return has_digits or len(column.values) == len(column.cells)
-
-
-def unnamed_measures(draft: Draft, unit: str | None) -> list[Measure]:
-    """Every column of values as figures in one unit, or in the unit that each row gives."""
-    parsed = parse_unit(unit) if unit else None
-    measures = []
-    for column in value_columns(draft):
-        is_plain = re.fullmatch(_VALUE_NAMES, column.slug)
-        statistic = column.heading.statistic if is_plain else None
-        metric = parsed.metric if parsed else None
-        name = "" if is_plain else column.name
-        measures.append(
-            Measure(column, metric, unit, statistic, name, "", None, {"column": column.name})
-        )
-        draft.take(column, "figures")
-    return measures
-
-
-def sizes_across(draft: Draft) -> list[Column]:
-    """The columns of a transposed table, which are headed by sizes."""
-    sized = [column for column in draft.columns if _SIZE_HEADING.fullmatch(column.name)]
-    others = [column for column in draft.columns if column not in sized]
-    if len(sized) < 2 or not others or any(column.is_numeric for column in others[1:]):
-        return []
-    # In a table with no header, the first row's sizes turn up again further down.
-    is_data = any(column.is_whole and column.name in column.values for column in sized)
-    return [] if is_data else sized
-
-
-def describe_sizes_across(draft: Draft, measures: list[Measure]) -> None:
-    corner = draft.columns[0].name.replace("\\", "/").rpartition("/")[2].strip()
-    for measure in measures:
-        found = _SIZE_HEADING.fullmatch(measure.column.name)
-        sizes = re.findall(r"(?<![\d.])\d+", measure.column.name.rpartition("=")[2])
-        name = (found and found[1]) or (corner if is_axis(corner) else "")
-        axes = size_names("_".join(words_of(corner)).lower(), {len(sizes)})
-        axes = [canonical_axis(name)] if name and len(sizes) == 1 else axes
-        measure.name, measure.entry["shape"] = "", dict(zip(axes, sizes, strict=True))

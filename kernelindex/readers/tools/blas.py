@@ -10,7 +10,7 @@ from kernelindex.model.gpus import Hardware
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
-from kernelindex.readers.grid import open_grid, peek_header
+from kernelindex.readers.formats.data_files import open_grid, peek_header
 from kernelindex.readers.text import head
 from kernelindex.readers.tools.job import Job, hardware_of
 from kernelindex.readers.tools.lines import Lines, comma_records

@@ -8,7 +8,7 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
-from kernelindex.readers.grid import open_grid
+from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.tools.job import Job
 from kernelindex.readers.tools.lines import Lines, comma_records
 from kernelindex.readers.tools.record import Record, grid_records, has_columns

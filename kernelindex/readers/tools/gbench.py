@@ -13,8 +13,10 @@ from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
 from kernelindex.model.units import parse_unit
+from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import json_pointer, json_values, load_json, looks_like_json
-from kernelindex.readers.grid import open_grid, parse_date, plain_number
+from kernelindex.readers.lexicon.dates import parse_date
+from kernelindex.readers.lexicon.numbers import plain_number
 from kernelindex.readers.text import decode
 from kernelindex.readers.tools.job import CPU_ONLY, Job
 from kernelindex.readers.tools.lines import Lines

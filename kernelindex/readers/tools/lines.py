@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from kernelindex.readers.grid import plain_number
+from kernelindex.readers.lexicon.numbers import plain_number
 from kernelindex.readers.tools.record import Record
 
 Lines = Sequence[tuple[int, str]]

@@ -8,8 +8,8 @@ from kernelindex.model.dtypes import find_dtypes
 from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import looks_like_json
-from kernelindex.readers.grid import open_grid
 from kernelindex.readers.tools.job import CPU_ONLY, Job, hardware_of
 from kernelindex.readers.tools.lines import Lines, pipe_cells, pipe_rows
 from kernelindex.readers.tools.record import (

@@ -8,7 +8,7 @@ from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.operations import operation_of
 from kernelindex.model.terms import Metric
-from kernelindex.readers.grid import plain_number
+from kernelindex.readers.lexicon.numbers import plain_number
 from kernelindex.readers.paths import path_parts
 from kernelindex.readers.tools.job import Job, hardware_of
 from kernelindex.readers.tools.lines import Lines

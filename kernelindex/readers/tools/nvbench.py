@@ -13,9 +13,9 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
+from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import json_pointer, load_json, looks_like_json
-from kernelindex.readers.grid import open_grid, plain_number
-from kernelindex.readers.lexicon.numbers import number_text
+from kernelindex.readers.lexicon.numbers import number_text, plain_number
 from kernelindex.readers.tools.job import CPU_ONLY, Job, hardware_of
 from kernelindex.readers.tools.lines import Lines, pipe_cells, pipe_rows
 from kernelindex.readers.tools.record import field_name, grid_records, has_columns, has_keys

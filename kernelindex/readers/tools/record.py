@@ -11,9 +11,11 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Shape
+from kernelindex.readers.formats.data_files import peek_header
+from kernelindex.readers.formats.grid import Grid
 from kernelindex.readers.formats.json import json_lines, json_pointer, looks_like_json
-from kernelindex.readers.grid import Grid, is_missing, parse_date, peek_header, plain_number
-from kernelindex.readers.lexicon.numbers import number_text
+from kernelindex.readers.lexicon.dates import parse_date
+from kernelindex.readers.lexicon.numbers import is_missing, number_text, plain_number
 from kernelindex.readers.text import head, plainly_typed
 
 

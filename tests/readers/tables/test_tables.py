@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
+from kernelindex.readers.lexicon.headers import measure_of, statistic_of
 from kernelindex.readers.registry import read
-from kernelindex.readers.tables import draft_mapping
-from kernelindex.readers.tables.headings import parse_heading
+from kernelindex.readers.tables.files import draft_mapping
 from tests.support import claims_in, snapshot_of
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -48,8 +48,8 @@ def speedups(claims):
     ],
 )
 def test_headings_that_name_a_measure(name, metric, unit, statistic):
-    heading = parse_heading(name)
-    assert (heading.metric, heading.unit, heading.statistic) == (metric, unit, statistic)
+    measure = measure_of(name)
+    assert (measure.kind, measure.unit, statistic_of(name)) == (metric, unit, statistic)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_headings_that_name_a_measure(name, metric, unit, statistic):
     ["size_mb", "timeout_ms", "std_us", "expected_us", "sol_ms", "accuracy (%)", "S", "gain"],
 )
 def test_headings_that_do_not(name):
-    assert parse_heading(name).metric is None
+    assert not measure_of(name).is_performance
 
 
 def test_a_long_table_needs_no_options():

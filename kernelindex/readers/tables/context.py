@@ -1,0 +1,295 @@
+"""What a table as a whole, and the text around it, say about its numbers."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from kernelindex.model.axes import is_axis
+from kernelindex.model.gpus import find_gpus, parse_gpu, peak
+from kernelindex.model.units import parse_unit
+from kernelindex.readers.lexicon.headers import (
+    GIVEN,
+    MEASURED,
+    SPEED_METRICS,
+    Kind,
+    Measure,
+    kinds_in,
+    measure_of,
+    metric_of,
+    spelled_out,
+    unit_in,
+)
+from kernelindex.readers.lexicon.libraries import names_implementation
+from kernelindex.readers.lexicon.quantities import find_quantities
+from kernelindex.readers.lexicon.scope import Scope
+from kernelindex.readers.lexicon.sentences import sentences
+from kernelindex.readers.lexicon.words import Words, word_list
+from kernelindex.readers.tables.cells import Content
+from kernelindex.readers.tables.layout import DataCell, Layout
+
+_DECLARED_UNIT = re.compile(
+    r"[(\[（](?P<bracketed>[^()\[\]（）]{1,40})[)\]）]"
+    r"|(?:\bin |\bunits?(?: is| are)?:? |单位[为是：:]? ?)(?=(?P<named>[^,;:]{1,24}))"
+    r"|(?<![\w./])(?P<plain>(?:[KMGTP]FL?OP|[GT]OPS|[KMGT]i?B/s|[a-z]{1,12}(?:/| per )s|[TQRF]PS\b"
+    r"|[nµμm]s\b)[\w/]{0,8})",
+    re.IGNORECASE,
+)
+_STATED_FIGURE = re.compile(r"\d[kKM+]? ?(?:[a-z]{2,6} )?$")
+_ABOUT_TABLES = word_list("tables.about_tables")
+_TABLE_NUMBER = re.compile(r"^(?:Table|TABLE|Tab\.) ?\w{1,5}[.:]? ")
+_COUNTS = re.compile(r"(?i)\b(?:sizes|numbers? of|counts?|configurations?|parameters)\b")
+_TALLIES = re.compile(r"(?i)\b(?:param\w*|instruction|operation|FLOP) counts?\b|number of param")
+_UNKNOWN_UNIT = re.compile(r"\([A-Z]{1,4}\):?$")
+_PLAIN_METRICS: dict[Kind, Words] = {
+    "latency": Words("latency, latencies, time, times, timing, timings, runtime*, 耗时, 延迟"),
+    "throughput": Words("throughput*, generation rate*, 吞吐"),
+}
+_MODEL_STATISTICS = word_list("tables.model_statistics")
+_FEATURES = word_list("tables.hardware_features")
+_SPECIFICATIONS = word_list("tables.specifications")
+_RESULTS = Words(MEASURED, "benchmark*, results")
+_MAX_DESCRIPTION = 1000
+_MIN_REPEATED_ROWS = 6
+
+
+class Line(NamedTuple):
+    """What the cells of one measure share: those of a column, or of a transposed table's row."""
+
+    unit: str | None  # the one that some of them spell out for the rest
+    holds_counts: bool  # only small whole numbers, which no benchmark reports
+
+
+def line_of(contents: Iterable[Content]) -> Line:
+    written = [content for content in contents if content.entries]
+    units = dict.fromkeys(content.entries[0].quantity.unit for content in written)
+    is_measured = any(
+        content.has_fraction or first.quantity.number > 8 or first.after.strip()
+        for content in written
+        for first in content.entries[:1]
+    )
+    return Line(next(iter(units)) if len(units.keys() - {None}) == 1 else None, not is_measured)
+
+
+class TableContext:
+    """`cells` are those of the table's results, or of a sample of its rows."""
+
+    def __init__(self, layout: Layout, cells: list[DataCell], caption: str, scope: Scope) -> None:
+        self.layout, self.cells = layout, cells
+        self.scope = scope
+        self.caption = caption[:_MAX_DESCRIPTION]
+        # From the nearest to the farthest.
+        self.descriptions = [
+            text[-_MAX_DESCRIPTION:]
+            for text in (self.caption, scope.lead_in, scope.heading)
+            if text
+        ]
+        self._rows = {label.value for cell in cells for label in cell.row_labels}
+        self._columns = {label.value for cell in cells for label in cell.column_labels}
+
+    @cached_property
+    def _column_measures(self) -> list[Measure]:
+        measures = map(measure_of, self._columns)
+        return [measure for measure in measures if measure.is_performance]
+
+    @cached_property
+    def is_transposed(self) -> bool:
+        """Whether its rows, rather than its columns, say what is measured."""
+        if any(not measure.is_relative for measure in self._column_measures):
+            return False
+        if any(measure_of(label).unit not in (None, "x") for label in self._rows):
+            return True
+        named = [measure_of(label) for label in self._rows if len(label.split()) <= 5]
+        results = sum(measure.is_performance or measure.kind == "other" for measure in named)
+        return 2 * results > len(self._rows)
+
+    @cached_property
+    def describes_itself(self) -> bool:
+        """Whether some columns say what they hold, so that the caption may not cover the rest."""
+        units = (entry.quantity.unit for cell in self.cells for entry in cell.content.entries)
+        has_units = any(unit not in (None, "x", "%") for unit in units)
+        return has_units or any(not measure.is_relative for measure in self._column_measures)
+
+    @cached_property
+    def states_ratios(self) -> bool:
+        return any(measure.is_relative for measure in self._column_measures)
+
+    @cached_property
+    def introduction(self) -> str:
+        """The caption's first sentence, or else the last one before the table."""
+        if self.caption:
+            return " ".join(list(sentences(_TABLE_NUMBER.sub("", self.caption)))[:1])
+        return next(reversed(list(sentences(self.scope.lead_in[-_MAX_DESCRIPTION:]))), "")
+
+    @cached_property
+    def topics(self) -> set[Kind]:
+        """What the nearest description that names any result speaks of."""
+        for text in (self.layout.corner, self.introduction, self.caption, self.scope.heading):
+            if topics := _topics_of(text):
+                return topics
+        return set()
+
+    @cached_property
+    def plain_metric(self) -> Kind | None:
+        """What a table with no unit anywhere holds, if its description leaves no doubt."""
+        if self.describes_itself or self.units or not self.topics <= {"speedup", *SPEED_METRICS}:
+            return None
+        written = [cell.content for cell in self.cells if cell.content.entries]
+        if 2 * sum(content.has_fraction for content in written) <= len(written):
+            return None  # a list of settings
+        nearest = f"{self.layout.corner} {self.introduction} {self.scope.heading}"
+        for text in (nearest, self.scope.lead_in[-_MAX_DESCRIPTION:]):
+            named = [metric for metric, words in _PLAIN_METRICS.items() if words.occur_in(text)]
+            if named:
+                return named[0] if len(named) == 1 and "other" not in _topics_of(text) else None
+        return self._metric_of_like_figures()
+
+    def _metric_of_like_figures(self) -> Kind | None:
+        """Text that reports "345 µs" beside a table of 300s and 400s tells what they are."""
+        numbers = [e.quantity.number for cell in self.cells for e in cell.content.entries]
+        around = " ".join((self.scope.lead_in[-_MAX_DESCRIPTION:], *self.scope.nearby[:4]))
+        stated = [q for q in find_quantities(around) if q.metric in SPEED_METRICS]
+        is_alike = any(min(numbers) <= q.number <= max(numbers) for q in stated if numbers)
+        metrics = {quantity.metric for quantity in stated}
+        is_clear = is_alike and len(metrics) == 1 and "other" not in _topics_of(around)
+        return metrics.pop() if is_clear else None
+
+    @cached_property
+    def units(self) -> tuple[str, ...]:
+        """The units that the nearest text to give any gives the whole table."""
+        corner = measure_of(self.layout.corner)
+        if corner.unit and corner.kind != "memory":
+            return (corner.unit,)
+        farther = [_about_tables(text[-_MAX_DESCRIPTION:]) for text in self.scope.nearby]
+        if _COUNTS.search(self.introduction) and not any(
+            cell.content.has_fraction for cell in self.cells
+        ):
+            farther = []
+        for text in (*self.descriptions, *farther):
+            if units := _units_declared(text):
+                return units
+            if "other" in _topics_of(text) or _UNKNOWN_UNIT.search(text):
+                return ()
+        return (self.scope.hints.unit,) if self.scope.hints.unit else ()
+
+    @cached_property
+    def header_units(self) -> set[str]:
+        return {measure.unit for measure in self._column_measures if measure.unit}
+
+    @cached_property
+    def counts_operations(self) -> bool:
+        """Beside parameters and accuracy, "GFLOPs" is a model's size and not a rate."""
+        headers = map(spelled_out, self.layout.header.names)
+        return any(map(_MODEL_STATISTICS.occur_in, (*headers, *self._columns)))
+
+    @cached_property
+    def compares_counts(self) -> bool:
+        """Whether the table is introduced as one of sizes or parameters, and not of results."""
+        return not self.topics and bool(_TALLIES.search(self.introduction))
+
+    @cached_property
+    def column_lines(self) -> dict[int, Line]:
+        contents: dict[int, list[Content]] = {at: [] for at in self.layout.roles.results}
+        for cell in self.cells:
+            contents[cell.column].append(cell.content)
+        return {at: line_of(column) for at, column in contents.items()}
+
+    @cached_property
+    def lists_options(self) -> bool:
+        """Whether this is a reference of options and their defaults, or a file of settings."""
+        if self.layout.grid.is_nested and not self._column_measures and not self.units:
+            return len({cell.row for cell in self.cells}) < 3  # a lone "5s" is no result
+        names = [name.lower() for name in self.layout.header.names]
+        is_reference = re.search(r"option|param|field|var|flag|setting|key|name|arg|参数", names[0])
+        has_defaults = any(re.fullmatch(r"defaults?(?: value)?|默认值?", name) for name in names)
+        return bool(is_reference) and has_defaults and not self.header_units
+
+    @cached_property
+    def is_datasheet(self) -> bool:
+        """Whether the table lists what hardware offers or software needs, and no results."""
+        cells = [cell for cell in self.cells if cell.content.entries][:200]
+        names = self.layout.header.names
+        labels = {spelled_out(text)[:80] for text in (*names, *self._rows, *self._columns)}
+        is_run = any(map(is_axis, names)) or any(map(names_implementation, self._rows))
+        if is_run or any(map(MEASURED.occur_in, labels)) or any(map(_is_timed, cells)):
+            return False
+        features = {word[0].lower() for label in labels for word in _FEATURES.all(label)}
+        names_gpus = any(map(find_gpus, labels))
+        said = f"{self.introduction[-300:]} {self.scope.heading}"
+        is_announced = _SPECIFICATIONS.occur_in(said) and not _RESULTS.occur_in(said)
+        if (is_announced and (names_gpus or features)) or len(features) >= (2 if names_gpus else 3):
+            return True
+        peaks = sum(_is_peak(cell, next(iter(self.units), None)) for cell in cells)
+        return peaks >= max(2, len(cells) / 10)
+
+    @cached_property
+    def rated_columns(self) -> set[int]:
+        """The columns of bandwidths that depend on a row's GPU alone, and so were looked up."""
+        columns: dict[int, dict[str | None, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for cell in self.cells:
+            if cell.content.entries and metric_of(_unit_of(cell)) == "bandwidth":
+                named = filter(None, (parse_gpu(label.value) for label in cell.row_labels))
+                gpu = next((hardware.gpu for hardware in named if hardware.gpu), None)
+                columns[cell.column][gpu].append(cell.content.entries[0].quantity.number)
+        return {
+            column
+            for column, by_gpu in columns.items()
+            if None not in by_gpu
+            and sum(map(len, by_gpu.values())) >= _MIN_REPEATED_ROWS
+            and all(len(rates) > 1 and len(set(rates)) == 1 for rates in by_gpu.values())
+        }
+
+
+def _topics_of(text: str) -> set[Kind]:
+    return set(kinds_in(text.replace("(", " ").replace(")", " "))) - {"setting", "relative"}
+
+
+def _about_tables(text: str) -> str:
+    """Of text that is farther off, only what speaks of the tables can give them a unit."""
+    return " ".join(s for s in sentences(text) if s.count(" ") < 8 or _ABOUT_TABLES.occur_in(s))
+
+
+def _units_declared(text: str) -> tuple[str, ...]:
+    """The units in "latency (ms)", "in GB/s" or "reporting TFLOPS", but not in "at 3 GB/s"."""
+    units = []
+    for declared in _DECLARED_UNIT.finditer(text):
+        words = declared[declared.lastindex or 0].split()
+        before = text[max(declared.start() - 24, 0) : declared.start()]
+        if declared["named"]:
+            unit = unit_in(" ".join(words[:3])) or unit_in(f"({''.join(words[:1]).rstrip('.)')})")
+        else:
+            unit = unit_in(f"({' '.join(words)})")
+        is_stated_figure = (
+            _STATED_FIGURE.search(before)
+            if declared["plain"]
+            else re.match(r"\d+-", words[0] if words else "")
+        )
+        if unit and not is_stated_figure and not GIVEN.occur_in(before):
+            units.append(unit)
+    return tuple(dict.fromkeys(units))
+
+
+def _unit_of(cell: DataCell) -> str | None:
+    labels = (measure_of(label.value).unit for label in reversed(cell.labels))
+    return cell.content.entries[0].quantity.unit or next(filter(None, labels), None)
+
+
+def _is_timed(cell: DataCell) -> bool:
+    return metric_of(_unit_of(cell)) in ("latency", "throughput") and not re.search(
+        "T/s|bit|Hz", _unit_of(cell) or ""
+    )
+
+
+def _is_peak(cell: DataCell, table_unit: str | None) -> bool:
+    unit = parse_unit(_unit_of(cell) or table_unit or "")
+    gpus = [mention.hardware for label in cell.labels for mention in find_gpus(label.value)]
+    limits = peak(gpus[0].gpu, gpus[0].gpu_variant) if gpus and gpus[0].gpu else None
+    if unit is None or limits is None:
+        return False
+    number = cell.content.entries[0].quantity.number
+    if unit.metric == "memory":  # sold in binary gigabytes, whatever the spelling
+        return limits.memory_bytes in (number * 2**30, number * 10**9)
+    rates = [limits.bandwidth] if unit.metric == "bandwidth" else list(limits.flops.values())
+    return any(rate and math.isclose(number * unit.factor, rate, rel_tol=0.002) for rate in rates)

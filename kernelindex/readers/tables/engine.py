@@ -1,0 +1,115 @@
+"""The loop that turns a table's rows into figures, whether a mapping or inference describes them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from operator import itemgetter
+from typing import Any, TypeVar
+
+from kernelindex.model.assemble import as_written
+from kernelindex.model.figure import Figure
+from kernelindex.readers.formats.grid import Grid
+from kernelindex.readers.keys import RowKeys, cell_words, table_name
+from kernelindex.readers.lexicon.numbers import Cell, parse_number
+from kernelindex.readers.lexicon.quantities import Quantity
+from kernelindex.readers.tables.pairing import Pairing
+from kernelindex.readers.tables.points import Output, Point
+from kernelindex.readers.tables.series import spread_of
+
+T = TypeVar("T")
+
+# A column of timestamps never repeats, so caches need a bound.
+MAX_CACHED = 20_000
+
+# A figure's number, with all that its cell says where that is more than a bare number.
+Value = tuple[Output, float, Quantity | None]
+# A row's number, its cells as written, the cells that outputs read, its part of each figure's
+# key, and its values.
+PlannedRow = tuple[int, list[Cell], list[Cell], str, list[Value]]
+# Gives a figure its place and the words of its id, from its row's number and written cells.
+Locate = Callable[[Figure, int, list[Cell], Output, Quantity | None], None]
+
+
+class Memo(dict[Any, T]):
+    """Sweeps repeat few distinct cells, and a dict's look-up is faster than a cached call."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Any) -> T:
+        if len(self) >= MAX_CACHED:
+            self.clear()
+        value = self[key] = self._compute(key)
+        return value
+
+
+def picker(positions: Sequence[int]) -> Callable[[list[Cell]], Sequence[Cell]]:
+    """`itemgetter`, but it gives a sequence for one position or none as well."""
+    if len(positions) > 1:
+        return itemgetter(*positions)
+    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
+
+
+def read_rows(
+    rows: Iterable[PlannedRow], grid: Grid, locate: Locate, pairing: Pairing | None
+) -> Iterator[Figure]:
+    """The figures that the rows state, then the speedups that follow from them."""
+    details = Memo(lambda cell: _detail(cell, grid))
+    held: list[Figure] = []
+    for index, (number, written, cells, key, values) in enumerate(rows):
+        read_shape = None
+        for output, value, quantity in values:
+            if output.read_shape is not read_shape:
+                read_shape = output.read_shape
+                shape, words = read_shape(cells)
+            figure = Figure(output.series, key + output.key, value, shape)
+            locate(figure, number, written, output, quantity)
+            spread = None
+            if quantity:
+                figure.figure_high, figure.bound = quantity.high, quantity.bound
+                spread = quantity.spread
+            if output.spread is not None:
+                spread = grid.number(cells[output.spread])
+            if words or spread or output.details:
+                kept = {name: details[cells[at]] for name, at in output.details if cells[at] != ""}
+                figure.details = {**words, **kept, **spread_of(spread, value)} or None
+            if pairing:
+                pairing.add(
+                    Point(figure, output, index, cells[0], written[output.column], quantity), words
+                )
+                if pairing.has_ratios:  # a ratio's timings may change what it, and they, are
+                    held.append(figure)
+                    continue
+            yield figure
+    if pairing:
+        rejected = pairing.link_ratios()
+        yield from (figure for figure in held if figure not in rejected)
+        yield from pairing.derived()
+
+
+def _detail(cell: Cell, grid: Grid) -> str | float:
+    text = grid.text(cell)
+    number = parse_number(text, ".")
+    return text if number is None else as_written(number)
+
+
+def file_locator(grid: Grid) -> Locate:
+    """For a table that is a file of its own."""
+    table = table_name(grid.sheet, grid.title)
+    keys = RowKeys(table, grid.header, grid.canonical, is_ordered=grid.has_column_order)
+    keys_in = cache(keys.for_column)
+
+    def locate(
+        figure: Figure, row: int, cells: list[Cell], output: Output, quantity: Quantity | None
+    ) -> None:
+        column = output.column
+        figure.statement, figure.qualifier = keys_in(column)(cells)
+        if quantity and (grid.number(cells[column]) or 0) <= 0:
+            grid.check_numbers(cells[column])
+            for words in (cell_words(str(cells[column])), output.entry):
+                figure.statement += f"\0{words}" if words else ""
+        if grid.has_lines:
+            figure.line = row
+        else:
+            figure.line, figure.pointer = grid.line(row), grid.pointer(row, column)
+
+    return locate
