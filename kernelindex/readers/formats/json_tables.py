@@ -16,7 +16,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.grid import Grid, Row, as_cell, check_width
 from kernelindex.readers.formats.json import json_lines, json_pointer
-from kernelindex.readers.lexicon.headers import measure_of
+from kernelindex.readers.lexicon.headers import RATIOS, measure_of, spelled_out
 from kernelindex.readers.text import per_snapshot
 
 # Each field's value and JSON pointer.
@@ -142,7 +142,12 @@ def open_nested(snapshot: Snapshot) -> Grid:
 
 
 def _is_measure(name: str) -> bool:
-    return measure_of(name.replace(".", "_")).is_performance
+    words = spelled_out(name.replace(".", "_"))
+    measure = measure_of(words)
+    # Bytes may be the size of the problem.
+    is_size = measure.kind == "memory" and not re.search("(?i)mem|vram|peak|allocated", words)
+    is_ratio = ("/" in words or RATIOS.occur_in(words)) and "err" not in words
+    return (measure.is_performance and not is_size) or is_ratio
 
 
 def _records(value: Any, pointer: str, inherited: Record) -> Iterator[Record]:

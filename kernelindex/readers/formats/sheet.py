@@ -40,11 +40,16 @@ def find_table(
         raise UnrecognisedFormatError(
             f"{name}: no table was found. Give it a row of column names, then a row a measurement."
         )
+    if stacked := _stacked_header(sample, at):
+        at -= 1
+        sample[at] = sample[at][0], [" ".join(filter(None, c)) for c in zip(*stacked, strict=True)]
     header_line, names = sample[at]
     header = [" ".join(str(cell).split()) for cell in names]
     header[0] = header[0].removeprefix("#").strip() or header[0]
     head, titles = [[header[0], *names[1:]]], sample[:at]
-    if at and sample[at - 1][0] == header_line - 1:
+    if stacked:
+        head, titles = [list(row) for row in stacked], sample[: at + 1 - len(stacked)]
+    elif at and sample[at - 1][0] == header_line - 1:
         groups = sample[at - 1][1]
         if len(groups) > 1 and (groups[0] == "" or len(set(header) - {""}) < len(header)):
             head.insert(0, titles.pop()[1])
@@ -164,6 +169,19 @@ def _header_index(sample: list[Row]) -> int | None:
             break
         at = following
     return at
+
+
+def _stacked_header(sample: list[Row], first_full: int) -> list[list[str]]:
+    """The rows above the data, where only together they name every column, as pandas writes."""
+    line, cells = sample[first_full]
+    is_adjacent = (line - number == first_full - at for at, (number, _) in enumerate(sample))
+    rows = [
+        [*map(str, row), *[""] * len(cells)][: len(cells)]
+        for (_, row), adjacent in zip(sample[:first_full], is_adjacent, strict=False)
+        if adjacent and len(row) > 1
+    ]
+    is_complete = rows and all(map(any, zip(*rows, strict=True)))
+    return rows if is_complete and _STANDALONE_NUMBER.match(str(cells[-1])) and rows[1:] else []
 
 
 def _is_better_header(lower: Row, upper: Row) -> bool:

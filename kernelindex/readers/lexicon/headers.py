@@ -46,7 +46,7 @@ _UNCERTAINTIES = word_list("tables.deviations", "tables.uncertainties")
 _ABBREVIATED = word_list("tables.abbreviated").entries
 
 _STATISTICS = re.compile(
-    r"\b(?:(geo(?:metric)?[ -]?mean|gmean)|(mean|avg|average)|(median|(?-i:med)|p50)"
+    r"\b(?:(geo(?:metric)?[ -]?mean|gmean)|(mean|avg|ave|average)|(median|(?-i:med)|p50)"
     r"|(p\d\d(?:\.?\d)?)|(min(?:imum)?\b(?!\)))|(max(?:imum)?))\b",
     re.IGNORECASE,
 )
@@ -83,12 +83,14 @@ _CIRCUMSTANCE = re.compile(r"(?i)^(?:on|at|for|in|during) .*|(?:^|\s)per .*|(?:^
 
 
 def _rate_unit(found: re.Match[str]) -> str:
-    amount = found[1]
+    amount = found[found.lastindex or 1]
     if re.fullmatch("(?i)[kmgtp]i?b", amount):
         # "Gb/s" counts bits, whereas "gb/s" is a program's spelling of bytes.
         is_bits = amount[0].isupper() and amount[-1] == "b"
-        return f"{amount}/s" if is_bits else f"{amount.upper().replace('I', 'i')}/s"
-    return f"{amount.upper().rstrip('S') if 'op' in amount[1:].lower() else amount}/s"
+        amount = amount if is_bits else amount.upper().replace("I", "i")
+    elif re.fullmatch("(?i)[mgtp]flops?", amount):
+        amount = amount.upper().rstrip("S")
+    return f"({amount}/s)" if found.string[: found.start()].endswith("_") else f"{amount}/s"
 
 
 # The column names of programs and the shorthand of papers, as a header would spell them.
@@ -104,7 +106,7 @@ _SPELLINGS = [
         (r"(?i)(?<![a-z])([a-z]+?)[_-]?per[_-]?s(?:ec(?:ond)?)?(?![a-z])", _rate_unit),
         (rf"(?i)(?<![a-z])({_RATE_AMOUNT})_s(?:ec)?(?![a-z])", _rate_unit),
         (r"(?<![A-Za-z/])([kmgt]i?b|[KMGT]i?B)(?:/s|p?s|P?S)(?![A-Za-z])", _rate_unit),
-        (r"(?<![A-Za-z])([mgtp]flop)(?:p?s|/s)(?![A-Za-z/])", _rate_unit),
+        (r"(?<![A-Za-z])([mgtp]flop)p?s(?![A-Za-z/])|(?<=_)([MGTP]FLOP)S(?![A-Za-z/])", _rate_unit),
         (r"(?i)(?<![a-z])(m)illis(?![a-z])|(?<![a-z])(n)anos(?![a-z])", r"\1\2s"),
         (r"(?i)(?<![a-z])micros(?![a-z])", "us"),
         (r"(?<=_)(?:pct|percent)$|^pct(?=_)", "%"),
@@ -116,6 +118,7 @@ _SPELLINGS = [
         (r"^(?:s|sec|seconds?)$", r"(\g<0>)"),
         (r"(?i)(time|latency|usage|memory|mem) ?[/,] ?([nuµμm]?s|[GM]i?B)$", r"\1 (\2)"),
         (r"(?i)(?<![a-z])(cuda|gpu|cpu|torch|triton|kernel|total)(time)(?![a-z])", r"\1 \2"),
+        (r"_over_", " / "),
         (r"[_\s]+", " "),
         # The serving benchmarks have made these names conventional, without a unit.
         (r"^(?:\w+ )?(?:output|input|tokens?) throughput$", r"\g<0> (tok/s)"),
@@ -165,7 +168,9 @@ def measure_of(label: str) -> Measure:
     metric = metric_of(unit)
     if _is_given(label, kinds, metric):
         return Measure("given")
-    if (metric in SPEED_METRICS or set(kinds) & {*SPEED_METRICS}) and _is_uncertainty(label):
+    if (metric in SPEED_METRICS or set(kinds) & {*SPEED_METRICS, "speedup"}) and _is_uncertainty(
+        label
+    ):
         return Measure("other")
     if unit == "%" and not kinds and _is_over_baseline(label):
         return Measure("relative", unit, is_relative=True)
@@ -191,6 +196,7 @@ def metric_of(unit: str | None) -> Metric | None:
 def kinds_in(text: str) -> list[Kind]:
     """The kinds that a text's words suggest. A short aside counts if nothing else does."""
     words = [word[0] for word in _ALL_KINDS.all(without_asides(text))]
+    words = [word for word in words if word != "sol" or "%" in text]  # or a solution's number
     asides = " ".join(_SHORT_ASIDE.findall(text))
     words = words or [word[0] for word in MEASURES.all(asides)]
     return [next(kind for kind, known in _KINDS.items() if word in known) for word in words]
@@ -326,12 +332,13 @@ def name_in(label: str) -> str:
         word.isdigit() or is_axis(word) for word in re.findall(r"[^\W_]+", _SIZES.sub(" ", rest))
     ):
         return ""
-    return tidied(MEASURES.trim_end(MEASURED.removed(name))) or name
+    name = " ".join(word for word in name.split() if not (word.islower() and word in MEASURED))
+    return tidied(MEASURES.trim_end(name)) or name
 
 
 def tidied(name: str) -> str:
     """A name without footnote marks, arrows or stray punctuation."""
-    return " ".join(re.sub(r"[↑↓*†‡]|\^\S+|\(\s*\)", "", name).split()).strip(" ,:;/_")
+    return " ".join(re.sub(r"[↑↓*†‡]|\^\S+|(?<!\w)\(\s*\)", "", name).split()).strip(" ,:;/_")
 
 
 @lru_cache(maxsize=8192)

@@ -35,7 +35,9 @@ def baseline_priority(name: str) -> Priority:
     # With a capital, "Base" is usually a model's size.
     if _DECLARED.occur_in(words) or bare in _WHOLE_NAMES or bare == "base":
         return Priority.DECLARED
-    if _LIBRARIES.opening(words) and not name.startswith(_DTYPE_PREFIXES):
+    if (_LIBRARIES.opening(words) or words.lower() == "aten") and not name.startswith(
+        _DTYPE_PREFIXES
+    ):
         return Priority.STOCK_LIBRARY
     return Priority.WEAK if bare in _WEAK else Priority.NONE
 

@@ -24,7 +24,7 @@ _DURATION = re.compile(
     r"([0-9]{1,2}(?:\.[0-9]{1,3})?) ?(m|mins?|minutes?|s|secs?|seconds?|分钟?|秒)(?![A-Za-z/])"
 )
 
-_COUNTED = r"[A-Za-z]{1,16}(?:-[a-z]{1,8}|/GPU)?"
+_COUNTED = r"(?![KMGT]i?B\b|[KMGTP]FLOP)[A-Za-z]{1,16}(?:-[a-z]{1,8}|/GPU)?"
 _PERIOD = r"(?:seconds?|secs?|s|minutes?|mins?|hours?|hrs?|h|ms|秒)"
 _PER = r"(?: ?/ ?| per )"
 _EACH = r"(?:tok(?:en)?|it(?:er(?:ation)?)?|step|image|img|sample|batch|layer|frame|call|op|req)"

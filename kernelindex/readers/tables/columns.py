@@ -8,7 +8,13 @@ from kernelindex.model.axes import is_axis
 from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import find_gpus
 from kernelindex.readers.lexicon.dates import parse_date
-from kernelindex.readers.lexicon.headers import identifier, is_deviation, measure_of, spelled_out, statistic_of
+from kernelindex.readers.lexicon.headers import (
+    identifier,
+    is_deviation,
+    measure_of,
+    spelled_out,
+    statistic_of,
+)
 from kernelindex.readers.lexicon.shapes import sizes_in
 from kernelindex.readers.lexicon.words import word_list
 from kernelindex.readers.tables.cells import Content, parse_cell
@@ -114,7 +120,9 @@ def _is_row_index(name: str, cells: list[str]) -> bool:
     return name in ("", "unnamed_0") and cells[:50] == counted
 
 
-def column_roles(header: Header, body: list[list[Content]], run: RunColumns) -> Roles:
+def column_roles(
+    header: Header, body: list[list[Content]], run: RunColumns, *, is_nested: bool
+) -> Roles:
     roles, width = Roles(), len(header.names)
     data = [row for row in body if any(cell.entries for cell in row)] or body
     opener, seen, taken = None, set(), {*run.positions, *run.unused}
@@ -122,7 +130,11 @@ def column_roles(header: Header, body: list[list[Content]], run: RunColumns) -> 
         cells = [row[column] for row in data if row[column].kind != "empty"]
         is_leading = not roles.results and column < width - 1 and bool(header.rows or body[1:])
         is_first = is_leading and not roles.labels
-        if column in taken or not (cells or measure_of(name).unit):
+        if (
+            column in taken
+            or not (cells or measure_of(name).unit)
+            or (is_nested and _is_aside(cells, header, column))
+        ):
             continue
         if not cells or _holds_results(cells, header, column, is_leading, is_first):
             roles.results.append(column)
@@ -134,6 +146,14 @@ def column_roles(header: Header, body: list[list[Content]], run: RunColumns) -> 
         elif is_first or _labels_rows(cells, name, is_leading):
             roles.labels.append(column)
     return roles
+
+
+def _is_aside(cells: list[Content], header: Header, column: int) -> bool:
+    """Whether a field of JSON holds a remark, or a setting such as "5s"."""
+    is_named = any(measure_of(row[column].text).is_performance for row in header.rows)
+    has_units = any(cell.entries and cell.entries[0].quantity.unit for cell in cells)
+    is_worded = any(_is_remark(cell.text) for cell in cells[:20])
+    return is_worded or (has_units and not is_named and len(set(cells)) < 3)
 
 
 def _holds_results(
@@ -172,9 +192,10 @@ def _is_parameter(name: str, figures: list[Content]) -> bool:
 
 
 def _are_settings(cells: list[Content]) -> bool:
-    """Whole numbers that were chosen rather than measured are small or round."""
+    """Numbers that were chosen rather than measured are small or round, and fractions repeat."""
     if not all(cell.is_whole_number or cell.entries[0].prefix for cell in cells):
-        return False
+        are_fractions = all(re.fullmatch(r"0\.\d\d?|1(\.0)?", cell.text) for cell in cells)
+        return are_fractions and 3 * len(set(cells)) <= len(cells)
     numbers = (cell.entries[0].quantity.number for cell in cells)
     if len(cells) < 3:  # too few for roundness to tell
         return all(number <= 8 or int(number).bit_count() == 1 for number in numbers)
@@ -184,12 +205,22 @@ def _are_settings(cells: list[Content]) -> bool:
 def _labels_rows(cells: list[Content], name: str, is_leading: bool) -> bool:
     """Whether a column says which measurement a row is. A remark may be reworded at any time."""
     if REMARKS.occur_in(spelled_out(name)):
-        return is_leading and not any(cell.is_sentence or "/" in cell.text for cell in cells)
+        return is_leading and not any(
+            cell.is_sentence or re.fullmatch(r"\S*/\S*", cell.text) for cell in cells
+        )
     if is_leading:
         return not any(cell.kind == "figures" and "." in cell.text for cell in cells) or all(
             cell.entries[0].quantity.number <= 1 for cell in cells if cell.entries
         )
-    return _is_attribute(name) or is_axis(name) or bool(parse_dtype(cells[0].text[:40]))
+    if any(_is_remark(cell.text) for cell in cells):
+        return False
+    is_field = parse_dtype(cells[0].text[:40]) or all(find_gpus(cell.text) for cell in cells[:20])
+    return _is_attribute(name) or is_axis(name) or bool(is_field)
+
+
+def _is_remark(text: str) -> bool:
+    """Whether a cell holds a sentence, as opposed to the long name of a GPU or a C++ template."""
+    return text.count(" ") > (8 if find_gpus(text[:200]) else 3) and "<" not in text
 
 
 def _is_attribute(name: str) -> bool:
@@ -221,12 +252,24 @@ def descriptors(
         name, is_numeric = names[at], _are_numbers(values)
         if not values:
             continue
-        is_left = at in labels and (subject is None or at < subject) and not is_numeric
-        if at != subject and 2 * sum(bool(sizes_in(name, v, None)) for v in values) >= len(values):
+        is_left = (
+            at in layout.leading
+            and (subject is None or at < subject)
+            and not is_numeric
+            and layout.grid.has_column_order
+        )
+        is_grouped_size = any(
+            row[at].text.endswith(("shape", "axes")) for row in layout.header.rows[:-1]
+        )
+        sized = sum(bool(sizes_in(name, value, None)) for value in values)
+        if at != subject and sized >= (1 if is_axis(name) else len(values) / 2):
             found.sizes[at] = name
+        elif is_grouped_size and all(map(str.isdigit, values)):
+            found.sizes[at] = name
+            found.counts.add(at)
         elif is_numeric and is_deviation(name):
             found.deviations.append(at)
-        elif at == subject or labels == [at] or _is_condition(name, values, is_left):
+        elif at == subject or _is_condition(name, values, is_left, at in labels):
             found.labels.append(at)
             found.conditions.add(name)
         else:
@@ -242,13 +285,15 @@ def _are_numbers(values: list[str]) -> bool:
     )
 
 
-def _is_condition(name: str, values: list[str], is_left: bool) -> bool:
+def _is_condition(name: str, values: list[str], is_left: bool, is_label: bool) -> bool:
     """Whether a column sets rows apart even where the others would be enough to do so."""
     words = spelled_out(name)
     if REMARKS.occur_in(words) or (_BOOKKEEPING.closing(words) and not WORKLOADS.opening(words)):
         return False
+    if all(find_gpus(value) and not _is_remark(value) for value in values[:20]):
+        return True
     is_tuning = IMPLEMENTATIONS.closing(words) or words.lower().startswith("config")
-    is_named = (_is_attribute(name) or WORKLOADS.occur_in(words)) and not is_tuning
+    is_named = (_is_attribute(name) or (is_label and WORKLOADS.occur_in(words))) and not is_tuning
     return is_left or (
         is_named
         and not any(parse_cell(value).has_fraction for value in values[:1] if _are_numbers(values))
@@ -274,7 +319,15 @@ def _find_settings(
             else:
                 found.labels.append(at)
                 found.conditions.add(name)
-        elif at in layout.roles.labels and not is_numeric and len(values) <= _MOST_LABEL_VALUES:
+        elif layout.roles.labels == [at]:
+            found.labels.append(at)
+            found.conditions.add(name)
+        elif (
+            at in layout.roles.labels
+            and not is_numeric
+            and layout.grid.has_column_order
+            and len(values) <= _MOST_LABEL_VALUES
+        ):
             found.labels.append(at)
         elif len(found.details) < _MOST_DETAILS and _is_brief(name, values):
             found.details.append(at)
@@ -287,15 +340,14 @@ def _numbered(keys: Iterable[Hashable]) -> list[int]:
 
 def _may_be_setting(name: str, values: list[str]) -> bool:
     words, kind = spelled_out(name), measure_of(name).kind
-    if REMARKS.occur_in(words) or any(
-        parse_cell(value).is_sentence and "<" not in value
-        for value in values[:50]
-        if value.count(" ") > 8
-    ):
+    if REMARKS.occur_in(words) or any(map(_is_remark, values[:50])):
         return False
     if not _are_numbers(values):
         return "uuid" not in words
-    is_result = kind not in (None, "setting") and name not in (*_UNIT_OR_SETTING, "sparsity")
+    is_result = kind not in (None, "setting", "memory") and name not in (
+        *_UNIT_OR_SETTING,
+        "sparsity",
+    )
     if is_result or _BOOKKEEPING.closing(words) or name.startswith(("best", "total")):
         return False
     # A measurement has many digits; a setting such as a load factor has few.
@@ -304,5 +356,7 @@ def _may_be_setting(name: str, values: list[str]) -> bool:
 
 
 def _is_brief(name: str, values: list[str]) -> bool:
-    is_short = all(len(value) <= _LONGEST_DETAIL and value.count(" ") < 4 for value in values[:100])
+    is_short = all(
+        len(value) <= _LONGEST_DETAIL and not _is_remark(value) for value in values[:100]
+    )
     return bool(name) and is_short and not REMARKS.occur_in(spelled_out(name))

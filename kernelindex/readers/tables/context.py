@@ -113,6 +113,12 @@ class TableContext:
         return has_units or any(not measure.is_relative for measure in self._column_measures)
 
     @cached_property
+    def timed_kind(self) -> Kind | None:
+        """What the columns of timings or rates measure, if the table has any."""
+        kinds = {measure.kind for measure in self._column_measures if not measure.is_relative}
+        return next((kind for kind in SPEED_METRICS if kind in kinds), None)
+
+    @cached_property
     def states_ratios(self) -> bool:
         return any(measure.is_relative for measure in self._column_measures)
 
@@ -198,9 +204,7 @@ class TableContext:
 
     @cached_property
     def lists_options(self) -> bool:
-        """Whether this is a reference of options and their defaults, or a file of settings."""
-        if self.layout.grid.is_nested and not self._column_measures and not self.units:
-            return len({cell.row for cell in self.cells}) < 3  # a lone "5s" is no result
+        """Whether this is a reference of options and their defaults."""
         names = [name.lower() for name in self.layout.header.names]
         is_reference = re.search(r"option|param|field|var|flag|setting|key|name|arg|参数", names[0])
         has_defaults = any(re.fullmatch(r"defaults?(?: value)?|默认值?", name) for name in names)

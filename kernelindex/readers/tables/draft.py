@@ -244,7 +244,9 @@ class Draft:
         if entry := self._figures.get(at):
             return self._figures_role(at, entry)
         measure = measure_of(self._names[at])
-        lacks_unit = at in table.without_unit or (measure.kind in SPEED_METRICS and not measure.unit)
+        lacks_unit = at in table.without_unit or (
+            measure.kind in SPEED_METRICS and not measure.unit
+        )
         roles = {
             "whether the run succeeded; failed rows are left out": run.failed,
             _ROLES["date"]: [run.date],

@@ -85,8 +85,6 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
         try:
             tables = _tables(snapshot, grid, is_alone=len(grids) == 1)
         except InputError as error:
-            if len(grids) == 1 or not isinstance(error, _NoResultsError):
-                raise
             refusals.append((grid, error))
             continue
         for table in tables:
@@ -102,14 +100,6 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
         note(f"Left out the table at {grid.place(grid.header_line)}. {refusal}")
 
 
-class _NoResultsError(InputError):
-    """A table that seems to hold results cannot be read until the user says more."""
-
-
-class _NotResultsError(_NoResultsError, UnrecognisedFormatError):
-    """A table holds no results, so a folder passes over it."""
-
-
 def _tables(snapshot: Snapshot, grid: Grid, *, is_alone: bool = True) -> list[InferredTable]:
     """Those of the grid's tables that hold results. Raises if there are none."""
     if _lacks_header(grid):
@@ -119,7 +109,7 @@ def _tables(snapshot: Snapshot, grid: Grid, *, is_alone: bool = True) -> list[In
         )
     tables = list(infer_tables(grid, _surroundings(snapshot, grid, is_alone=is_alone)))
     if not tables:
-        raise _NotResultsError(f"{grid.name}: it holds no rows of results. Save it again.")
+        raise UnrecognisedFormatError(f"{grid.name}: it holds no rows of results. Save it again.")
     if readable := [table for table in tables if table.has_figures]:
         return readable
     raise _why_unread(snapshot, tables[0])
@@ -167,30 +157,30 @@ def _why_unread(snapshot: Snapshot, table: InferredTable) -> InputError:
     grid, unit = table.grid, snapshot.hints.unit
     names = table.unitless_names()
     if not names:
-        return _NotResultsError(
+        return UnrecognisedFormatError(
             f"{grid.name}: no column holds performance figures. Name such a column with its "
             "unit, as in latency_ms or tflops."
         )
     kind = measure_of(names[0]).kind
     if unit and kind in (*SPEED_METRICS, "memory"):
-        return _NoResultsError(
+        return InputError(
             f"{grid.name}: {unit} is not a unit of {kind}, which the column '{names[0]}' holds. "
             "Give another --unit, or a mapping file."
         )
     listed = ", ".join(f"'{name}'" for name in names[:6])
     has_rows = table.subject is not None or any(map(is_axis, grid.header))
-    if (kind in SPEED_METRICS and has_rows) or _refusal(snapshot, grid) is _NoResultsError:
-        return _NoResultsError(
+    if (kind in SPEED_METRICS and has_rows) or _refusal(snapshot, grid) is InputError:
+        return InputError(
             f"{grid.name}: the unit of the column{'s' * (len(names) > 1)} {listed} is not "
             f"stated. Give it with {_UNIT_OPTION} or in a mapping file, {_DRAFT_OPTION}"
         )
-    return _NotResultsError(
+    return UnrecognisedFormatError(
         f"{grid.name}: no column is named as a performance figure with its unit. If there "
         f"are results under {listed}, give their unit with {_UNIT_OPTION}."
     )
 
 
-def _refusal(snapshot: Snapshot, grid: Grid) -> type[_NoResultsError]:
+def _refusal(snapshot: Snapshot, grid: Grid) -> type[InputError]:
     """Whether to ask about a table that cannot be read, or let a folder pass over it."""
     names = [*grid.header, *(str(cells[0]) for _, cells in islice(grid.rows(), 50))]
     is_benchmark = (
@@ -198,7 +188,7 @@ def _refusal(snapshot: Snapshot, grid: Grid) -> type[_NoResultsError]:
         or any(map(names_implementation, names[: len(grid.header)] if grid.is_nested else names))
         or is_perf_report(snapshot)
     )
-    return _NoResultsError if is_benchmark else _NotResultsError
+    return InputError if is_benchmark else UnrecognisedFormatError
 
 
 def _check_baseline(table: InferredTable) -> None:
@@ -221,7 +211,7 @@ def draft_mapping(snapshot: Snapshot) -> str:
         grid = grid.with_header(fields["header"])
     try:
         table, is_unit_known = _tables(snapshot, grid)[0], True
-    except _NoResultsError:
+    except InputError:
         timed = replace(snapshot, hints=snapshot.hints.model_copy(update={"unit": "ms"}))
         table, is_unit_known = _any_unit(timed, grid), False
     for _ in table.figures(file_locator(grid), ignore):
@@ -234,7 +224,7 @@ def _any_unit(snapshot: Snapshot, grid: Grid) -> InferredTable:
     for unit in ("GB/s", "GB"):
         try:
             return _tables(snapshot, grid)[0]
-        except _NoResultsError:
+        except InputError:
             snapshot = replace(snapshot, hints=snapshot.hints.model_copy(update={"unit": unit}))
     return _tables(snapshot, grid)[0]
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from typing import Any
 from kernelindex.model.axes import canonical_axis
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
+from kernelindex.model.gpus import find_gpus
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.terms import Shape
 from kernelindex.readers.formats.grid import Grid, Merged, Row
@@ -30,7 +32,12 @@ from kernelindex.readers.lexicon.numbers import Cell
 from kernelindex.readers.lexicon.scope import Scope
 from kernelindex.readers.lexicon.shapes import parse_size, sizes_in
 from kernelindex.readers.tables.cells import MAGNITUDES, Content, parse_cell
-from kernelindex.readers.tables.columns import IMPLEMENTATIONS, column_roles, descriptors, run_columns
+from kernelindex.readers.tables.columns import (
+    IMPLEMENTATIONS,
+    column_roles,
+    descriptors,
+    run_columns,
+)
 from kernelindex.readers.tables.context import Line, TableContext, line_of
 from kernelindex.readers.tables.engine import (
     MAX_CACHED,
@@ -118,7 +125,9 @@ class InferredTable:
         contents = [contents_of(grid, cells[columns]) for _, cells in _examined(sample, width)]
         body = [row for row in contents if not title_of(row)]
         self.run = run_columns(header.names, body)
-        self.layout = layout = Layout(grid, columns, header, column_roles(header, body, self.run))
+        self.layout = layout = Layout(
+            grid, columns, header, column_roles(header, body, self.run, is_nested=grid.is_nested)
+        )
         roles, rows = layout.roles, list(layout.body(sample))
         examined = _examined(rows, width)
         cells = [
@@ -136,7 +145,9 @@ class InferredTable:
             if at in readings
             or (len(examined) < len(rows) and measure_of(header.names[at]).is_performance)
         ]
-        self._describer = Describer(self.context, around.scope)
+        self._describer = Describer(
+            self.context, around.file_name and (around.scope.hints.subject or around.file_name)
+        )
         self.subject = next(
             (at for at in roles.labels if layout.names[at] == self._describer.subject_header), None
         )
@@ -155,6 +166,9 @@ class InferredTable:
         self.without_unit = unitless if around.file_name else set()
         self.has_figures = any(
             r.unit or not around.file_name for rs in readings.values() for r in rs
+        )
+        self._has_token_times = any(
+            re.search(r"(?i)ttft|tpot|(?<![a-z])itl", name) for name in header.names
         )
         self._shape_reader = cache(self._new_shape_reader)
 
@@ -331,7 +345,7 @@ class InferredTable:
         }
         scope = said.scope
         is_product = axes >= {"M", "N", "K"}
-        if not scope.operation and (is_product or _is_token_time(said)):
+        if not scope.operation and (is_product or self._has_token_times):
             scope = scope.stating("sentence", operation="gemm" if is_product else "serving")
         named = (x for x in cell.labels if x not in cell.row_labels or x.name in conditions)
         labels = sorted(f"{identifier(x.name)}={self.grid.canonical(x.value)}" for x in named)
@@ -381,7 +395,11 @@ class InferredTable:
         run, scope, file_name = self.run, said.scope, self.around.file_name
         context = with_switches({name: typed(value) for name, value in said.context.items()})
         context = {name: value for name, value in context.items() if value is not None}
-        settings = [name for name in said.labels if not IMPLEMENTATIONS.occur_in(name)]
+        settings = [
+            name
+            for name, value in said.labels.items()
+            if not (IMPLEMENTATIONS.occur_in(name) or find_gpus(value))
+        ]
         has_settings = bool(settings) or not context.keys() <= {
             "layout",
             "model",
@@ -401,7 +419,7 @@ class InferredTable:
             overrides["baseline"] = None
         # Only a plain M x N x K product is known to be the same work as other sources' products.
         is_gemm = scope.operation == "gemm" and (
-            file_name or scope.facts["operation"].source == "sentence"
+            file_name or (scope.facts["operation"].source == "sentence" and not scope.shape)
         )
         is_plain = (
             is_gemm and axes == {"M", "N", "K"} and not has_settings and is_plain_product(context)
@@ -457,20 +475,15 @@ def _bare_number(cell: Cell) -> float | None:
     return number if is_plain and 0 < number < math.inf else None
 
 
-def _is_token_time(said: Description) -> bool:
-    return bool({"ttft", "tpot", "itl"} & set(said.context.get("measure", "").split()))
-
-
 def _context_name(header: str) -> str:
     name = identifier(header).removeprefix("is_") or "label"
     return "hardware" if name == "device" else name  # `device` says that it is no GPU
 
 
 def _of_file(series: Series, around: Surroundings) -> Series:
-    """A file is its figures' subject by default, and records only what came from outside it."""
+    """A file records where a field came from only if that was its path."""
     context = {**around.context, **series.context}
     sources = context.pop("inferred_from", {})
     if outside := {name: source for name, source in sources.items() if source == "path"}:
         context["inferred_from"] = outside
-    subject = series.subject or around.scope.hints.subject or around.file_name
-    return replace(series, subject=subject, context=context)
+    return replace(series, context=context)

@@ -17,7 +17,6 @@ from kernelindex.readers.tables.cells import Content, parse_cell
 ATTRIBUTES = Words(
     word_list("tables.device_headers", "tables.dtype_headers", "tables.unit_headers"),
     word_list("tables.condition_headers", "tables.model_headers", "tables.operation_headers"),
-    word_list("tables.implementation_headers"),
 )
 _DITTO = frozenset(("", "-", "--", "–", "—", '"', "〃", "^"))
 _MAX_HEADER_ROWS = 5

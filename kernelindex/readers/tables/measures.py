@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Metric
 from kernelindex.readers.lexicon.headers import (
-    GIVEN,
     MEASURES,
     RATIOS,
     SPEED_METRICS,
@@ -21,7 +20,7 @@ from kernelindex.readers.lexicon.headers import (
     quotient_sides,
     spelled_out,
 )
-from kernelindex.readers.lexicon.words import word_list
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.tables.cells import Entry
 from kernelindex.readers.tables.context import Line, TableContext
 from kernelindex.readers.tables.layout import DataCell, Label
@@ -29,6 +28,7 @@ from kernelindex.readers.tables.layout import DataCell, Label
 UNIT_HEADERS = word_list("tables.unit_headers")
 
 _ABSOLUTE_METRICS: tuple[Metric, ...] = (*SPEED_METRICS, "memory", "utilization")
+_DEVIATIONS = Words(word_list("tables.deviations"), "variance")
 _CHANGED = word_list("tables.changes", "tables.changed")
 _LIMITS = word_list("tables.limits")
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9}
@@ -131,11 +131,15 @@ class CellReader:
         measures += self._measures_of_row(rows, entry, is_open)
         if any(measure.kind == "given" for measure in measures):
             return Measure("given")
-        if is_open and (entry.quantity.unit in ("%", "x") or beside in SPEED_METRICS):
+        if is_open and (entry.quantity.unit in ("%", "x") or self.context.timed_kind):
             # "Load/store" beside a time names a step; beside ratios alone it names their two sides.
-            is_step = beside in SPEED_METRICS and not self.context.is_transposed
+            is_step = (
+                beside in SPEED_METRICS or not entry.quantity.unit
+            ) and not self.context.is_transposed
             quotients = columns if is_step else [*columns, *(label.value for label in rows)]
-            if any(map(quotient_sides, quotients)) and entry.quantity.unit in ("%", "x", None):
+            if any(
+                quotient_sides(spelled_out(label)) for label in quotients
+            ) and entry.quantity.unit in ("%", "x", None):
                 measures.append(Measure("relative", is_relative=True))
         return _combined([measure for measure in measures if measure.kind or measure.unit])
 
@@ -147,15 +151,16 @@ class CellReader:
             measure = measure_of(label)
             if UNIT_HEADERS.closing(spelled_out(header)):
                 measure = measure_of(f"({label})")
-                is_result = measure.kind in (*SPEED_METRICS, "speedup") or measure.unit == "x"
-                yield measure if is_result or (measure.unit and not is_open) else Measure("given")
-            elif is_deviation(label) and not name_in(label).count(" ") and len(label) < 20:
+                yield measure if measure.unit and "cycle" not in label else Measure("given")
+            elif label != "SD" and label in _DEVIATIONS:
                 yield Measure("given")
             elif self.context.is_transposed and not (has_speed_unit and measure.kind == "other"):
                 yield measure
             elif measure.kind == "given":
                 yield measure if _is_only_given(label) else Measure()
-            elif measure.unit or (is_open and measure.is_relative and label.count(" ") < 4):
+            elif (
+                measure.unit and not (is_open and self.context.timed_kind and name_in(label))
+            ) or (is_open and measure.is_relative and label.count(" ") < 4):
                 yield measure
 
     def _with_unit(self, reading: Reading, measure: Measure) -> Reading | None:
@@ -185,17 +190,23 @@ class CellReader:
             return bool(is_plain) and cell.content.has_fraction
         labels = " ".join(label.value for label in cell.labels)
         is_vague = measure.kind == "throughput" and not re.search("(?i)put|speed|吞吐|速度", labels)
-        return measure.kind in (*SPEED_METRICS, "memory") and not is_vague
+        return measure.kind in (*SPEED_METRICS, "memory") and not (
+            is_vague or quotient_sides(labels)
+        )
 
     def _unit_implied(self, entry: Entry, measure: Measure) -> str | None:
         cell, context = self.cell, self.context
         if measure.kind == "speedup":
             return "x"
         if measure.kind == "utilization":
-            return "fraction" if entry.quantity.number <= 1 else "%"
+            is_share = entry.quantity.number < 1000 and not entry.quantity.sign
+            return ("fraction" if entry.quantity.number <= 1 else "%") if is_share else None
         if measure.is_relative:
             labels = [spelled_out(label.value) for label in cell.labels]
-            is_ratio = any(RATIOS.occur_in(label) or quotient_sides(label) for label in labels)
+            is_quotient = measure.kind == "relative" and len(cell.content.entries) == 1
+            is_ratio = any(
+                RATIOS.occur_in(x) or (is_quotient and quotient_sides(x)) for x in labels
+            )
             return "x" if is_ratio and not entry.quantity.sign else None
         units = [unit for unit in context.units if _suits(unit, measure)]
         if measure.kind is not None:
@@ -230,7 +241,7 @@ class CellReader:
         if not (quantity.number or quantity.high):
             return None
         if metric == "memory":
-            texts = (cell.content.text, *labels)
+            texts = (text for text in (cell.content.text, *labels) if not find_gpus(text))
             is_named = any(
                 "memory" in kinds_in(text) or text.startswith("peak (") for text in texts
             )
@@ -257,16 +268,16 @@ class CellReader:
             return None
         labels = (reading.part, *(label.value for label in self.cell.labels))
         comparing = tuple(x for x in labels if measure.is_relative and measure_of(x).is_relative)
-        said = map(spelled_out, comparing) if comparing else [self.context.introduction]
+        said = [*map(spelled_out, comparing)] or [self.context.introduction]
+        is_bare = measure.kind == "relative" and not (entry.quantity.unit or measure.unit)
         reading = replace(
             reading,
             compares=topic,
             comparing=comparing,
             wording=" | ".join((entry.before, entry.after, *said)),
             remark=entry.after,
-            needs_timings=topic is beside
-            and measure.kind == "relative"
-            and not (entry.quantity.unit or measure.unit),
+            needs_timings=is_bare
+            and (topic in (beside, self.context.timed_kind) or not any(map(RATIOS.occur_in, said))),
         )
         if topic == "memory":
             return self._with_baseline(reading, "memory")
@@ -286,6 +297,12 @@ class CellReader:
         follows = reading.entry > 0 and self.cell.content.entries[0].quantity.unit not in ("x", "%")
         if beside and (follows or measure.is_relative or quantity.sign or is_written_ratio):
             return beside
+        if (
+            measure.kind == "relative"
+            and not (quantity.unit or measure.unit)
+            and context.timed_kind
+        ):
+            return context.timed_kind
         topics = context.topics
         is_speed = topics & {"speedup", *SPEED_METRICS} or context.units == ("x",)
         if context.compares_counts or ("other" in topics and (reading.unit == "%" or not is_speed)):
@@ -307,13 +324,13 @@ class CellReader:
         entry, reading = self._entry(reading), replace(reading, metric=metric)
         is_only_figure = len(self.cell.content.entries) == 1 and not entry.quantity.high
         labels = (label.value for label in reversed(self.cell.labels))
-        for label in (entry.after, reading.part, *labels):
+        for label in (entry.after, reading.part, *(reading.comparing or labels)):
             measure = measure_of(label)
             if measure.is_relative and (named := _COMPARED_WITH.search(spelled_out(label))):
                 name = MEASURES.trim_end(named[1].strip(" .↑↓"))
                 is_rival = name and not _LIMITS.occur_in(name)
                 return replace(reading, baseline=name if is_rival else None, needs_timings=False)
-            sides = quotient_sides(label)
+            sides = quotient_sides(spelled_out(label) if "_over_" in label else label)
             is_quotient = measure.kind == "relative" or (not measure.kind and label.count(" ") < 4)
             if sides and is_quotient and is_only_figure and reading.compares != "speedup":
                 return replace(reading, baseline=sides[1])
@@ -322,13 +339,7 @@ class CellReader:
 
 def _is_only_given(label: str) -> bool:
     """True of the row "Theoretical peak", but not of a kernel called "spec_decode"."""
-    rest = GIVEN.removed(spelled_out(label))
-    return (
-        " " in label.strip()
-        and not re.match("(?i)spec.dec", label)
-        or not rest.strip()
-        or bool(find_gpus(rest))
-    )
+    return not re.fullmatch(r"\w+_\w+", label) and not re.match("(?i)spec.dec", label)
 
 
 def _combined(measures: list[Measure]) -> Measure:

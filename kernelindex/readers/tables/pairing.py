@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from kernelindex.model.figure import Figure, Series
+from kernelindex.model.operations import operation_of
 from kernelindex.readers.derive import SpeedupDeriver
 from kernelindex.readers.lexicon.headers import SPEED_METRICS
 from kernelindex.readers.lexicon.libraries import Priority, is_eager
@@ -20,7 +21,7 @@ _MOST_BASELINES = 3
 _TRAITS: tuple[Callable[[Point], Hashable], ...] = (
     lambda point: point.output.series.dtype,
     lambda point: point.row,
-    lambda point: (point.output.series.measured_on, point.output.series.measured_commit),
+    lambda point: _run(point),
     lambda point: point.turn,
 )
 
@@ -37,10 +38,11 @@ class Pairing:
         self._groups: dict[Hashable, list[Point]] = defaultdict(list)
         self._group_numbers: dict[Hashable, int] = {}
         self._kinds: dict[Output, tuple[int, bool]] = {}
-        self._linked: set[tuple[Point, str]] = set()
-        self._unexplained_rows: set[int] = set()
-        self.stated_baseline: str | None = None
-        self._evident = cache(self._evident_baselines)
+        # A row, a subject and a baseline for each stated speedup; and the row alone, if inferred.
+        self._stated: set[tuple[int, str | None, str | None]] = set()
+        self._shares: set[tuple[Point, str]] = set()  # timings given as a share of a baseline's
+        self.stated_baseline: str | None = None  # the one that every stated ratio is over
+        self._baselines_among = cache(_baselines_among)
         self._ratio_series = cache(_ratio_series)
 
     def add(self, point: Point, words: dict[str, Any]) -> None:
@@ -65,18 +67,12 @@ class Pairing:
             return set()
         is_inferred = stated[0].output.inferred is not None
         ratios = list(solve_ratios(self._points) if is_inferred else self._mapped_ratios(stated))
+        names = {ratio.sides[1].output.name for ratio in ratios if ratio.sides}
+        subjects = {ratio.sides[0].output.name for ratio in ratios if ratio.sides}
+        if is_inferred and len(names) == 1 and names.isdisjoint(subjects):
+            self._mark_baseline(names.pop())
         for ratio in ratios:
             self._link(ratio)
-        names = {ratio.sides[1].output.name for ratio in ratios if ratio.sides}
-        if is_inferred and len(names) > 1:
-            # The author has paired the timings, and other pairs may mean nothing.
-            self._unexplained_rows |= {point.row for point in stated}
-        elif (
-            is_inferred
-            and names
-            and not any(r.sides and r.sides[0].output.name in names for r in ratios)
-        ):
-            self._mark_baseline(names.pop())
         return {point.figure for point in stated} - {ratio.point.figure for ratio in ratios}
 
     def _mapped_ratios(self, stated: list[Point]) -> Iterator[Ratio]:
@@ -117,11 +113,15 @@ class Pairing:
                 ("subject_timing", subject.figure),
                 ("baseline_timing", baseline.figure),
             )
-            self._linked.add((subject, baseline.output.name))
+            if figure.series.metric == "speedup":
+                self._stated.add((subject.row, subject.output.name, baseline.output.name))
+            else:
+                self._shares.add((subject, baseline.output.name))
         if not point.output.inferred:
             return
-        if not baseline and figure.series.metric == "speedup" and figure.figure != 1:
-            self._unexplained_rows.add(point.row)
+        if figure.series.metric == "speedup":
+            self._stated.add((subject.row, None, None))
+            self._stated.add((subject.row, subject.output.name, self.stated_baseline))
         high = stated_value(point, figure.figure_high) if figure.figure_high else None
         ends = sorted(end for end in (ratio.value, high) if end is not None)
         figure.value, figure.value_high = [*ends, None, None][:2]
@@ -147,7 +147,7 @@ class Pairing:
 
     def derived(self) -> Iterator[Figure]:
         """Each timing's speedup over its baselines, where the table states none."""
-        if not self.stated_baseline and not any(o.priority or o.baselines for o in self._kinds):
+        if not any(o.priority or o.baselines for o in self._kinds):
             return
         deriver, dtypes = SpeedupDeriver(), self._dtypes
         for group in self._groups.values():
@@ -161,64 +161,64 @@ class Pairing:
                     yield speedup
 
     def _pairs(self, group: list[Point], dtypes: set[tuple[str, str | None]]) -> Iterator[Pair]:
-        outputs = frozenset(point.output for point in group)
-        evident, has_measures = self._evident(outputs)
-        if not evident:
+        baselines, has_measures = self._baselines_among(frozenset(point.output for point in group))
+        if not baselines:
             return
         partners = _Partners(group, dtypes)
-        done: dict[Hashable, Pair] = {}
-        for point in sorted(group, key=self._precedence) if has_measures else group:
-            for name in (
-                evident.get(point.output, ()) if point.row not in self._unexplained_rows else ()
-            ):
-                if (baseline := partners.of(point, name)) is None:
+        first_pairs: dict[Hashable, Pair] = {}
+        for point in sorted(group, key=_precedence) if has_measures else group:
+            for name in baselines.get(point.output, ()):
+                baseline = partners.of(point, name)
+                if baseline is None or (self.has_ratios and self._is_stated(point, name)):
                     continue
                 if has_measures:
                     case = (
                         point.output.name,
                         name,
-                        *(trait(point) for trait in _TRAITS[::2]),
+                        point.output.series.dtype,
+                        _run(point),
                         point.turn,
                     )
-                    first = done.setdefault(case, (point, baseline))
+                    first = first_pairs.setdefault(case, (point, baseline))
                     if first[0] is not point and _restates(first, (point, baseline)):
                         continue
-                if (point, name) not in self._linked:
-                    yield point, baseline
+                yield point, baseline
 
-    def _precedence(self, point: Point) -> tuple[bool, int, bool]:
-        """Of several measures, a stated ratio's comes first, then a typical time."""
-        series = point.output.series
-        is_linked = (point, self.stated_baseline) in self._linked
-        order = _CENTRAL.index(series.statistic) if series.statistic in _CENTRAL else len(_CENTRAL)
-        return not is_linked, order, series.metric != "latency"
-
-    def _evident_baselines(
-        self, outputs: frozenset[Output]
-    ) -> tuple[dict[Output, list[str]], bool]:
-        """The names that each of a group's outputs is compared with, and if one has several measures."""
-        ranks = {
-            output.name: max(
-                output.priority,
-                Priority.DECLARED + 0.5 * (output.name == self.stated_baseline)
-                if output.name == self.stated_baseline
-                else 0,
-            )
-            for output in outputs
-        }
-        names = _highest(ranks)
-        eager = [name for name in names if is_eager(name)][:1]
-        compared = {}
-        for output in outputs:
-            own = list(output.baselines) or names
-            own = (eager if not output.baselines else []) if output.name in own else own
-            if own := [name for name in own if name != output.name]:
-                compared[output] = own
-        measures = {(o.series.metric, o.series.statistic) for o in outputs if o.inferred}
-        return compared, len(measures) > 1
+    def _is_stated(self, point: Point, baseline: str) -> bool:
+        """Whether the table gives this speedup, or has paired the row's timings in another way."""
+        if (point.row, point.output.name, baseline) in self._stated:
+            return True
+        is_paired = (point.row, None, None) in self._stated and baseline != self.stated_baseline
+        return is_paired or (point, baseline) in self._shares
 
 
-def _highest(ranks: dict[str, float]) -> list[str]:
+def _run(point: Point) -> Hashable:
+    return point.output.series.measured_on, point.output.series.measured_commit
+
+
+def _precedence(point: Point) -> tuple[int, bool]:
+    """Of several measures, a typical time comes first."""
+    series = point.output.series
+    order = _CENTRAL.index(series.statistic) if series.statistic in _CENTRAL else len(_CENTRAL)
+    return order, series.metric != "latency"
+
+
+def _baselines_among(outputs: frozenset[Output]) -> tuple[dict[Output, list[str]], bool]:
+    """The names that each output is compared with, and whether there are several measures."""
+    evident = _highest({output.name: output.priority for output in outputs})
+    eager = [name for name in evident if is_eager(name)][:1]
+    compared = {}
+    for output in outputs:
+        names = list(output.baselines) or evident
+        if output.name in names:
+            names = [name for name in eager if name != output.name]
+        if names:
+            compared[output] = names
+    measures = {(o.series.metric, o.series.statistic) for o in outputs if o.inferred}
+    return compared, len(measures) > 1
+
+
+def _highest(ranks: dict[str, Priority]) -> list[str]:
     """The names of the highest rank, unless they are parts: "Torch GEMM" and "Torch total"."""
     best = max(ranks.values())
     names = sorted(name for name, rank in ranks.items() if rank == best and best)
@@ -256,7 +256,9 @@ class _Partners:
         # Another dtype is the baseline only if the baseline was never run in this one.
         if theirs.dtype != ours.dtype and (name, ours.dtype) in self._dtypes:
             return None
-        is_other_work = ours.operation and theirs.operation and ours.operation != theirs.operation
+        is_other_work = ours.operation != theirs.operation and all(
+            map(operation_of, (point.output.name, name))
+        )
         return None if is_other_work else candidates[0]
 
 

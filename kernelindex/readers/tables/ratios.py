@@ -102,9 +102,13 @@ class _Solver:
                 if not (usual and self._follow(ratio, *usual)) and ratio not in origins:
                     origins[ratio] = self._search(ratio)
                 subject, baseline = ratio.sides or (ratio.point, origins[ratio])
-                if baseline and not ratio.baseline:
+                # A quotient of times has the faster one below the line.
+                is_inverted = (ratio.baseline or "").casefold() == subject.output.name
+                if baseline and (not ratio.baseline or (ratio.sides and is_inverted)):
                     ratio.baseline = name_beside(baseline, subject)
-            is_borne_out = 2 * sum(bool(ratio.sides) for ratio in ratios) > len(ratios) - sum(p.figure.figure == 1 for p in points)
+            is_borne_out = 2 * sum(bool(ratio.sides) for ratio in ratios) > len(ratios) - sum(
+                p.figure.figure == 1 for p in points
+            )
             yield from (r for r in ratios if is_borne_out or not _reading(r.point).needs_timings)
 
     def _search(self, ratio: Ratio) -> Point | None:

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any
 
+from kernelindex.model.axes import canonical_axis
 from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import Hardware, find_gpus, parse_gpu
 from kernelindex.model.operations import operation_alias, operation_of
@@ -49,6 +51,9 @@ _COUNTED = re.compile(r"(\d{1,5})[ x×-]{0,3}(?:GPUs?|cards?|卡)", re.IGNORECAS
 _ANY_GPU = re.compile(r"(?:\d+ ?[x×]? ?)?(?:gpus?|cuda(?::\d+)?|\d{1,3}|true|yes)", re.IGNORECASE)
 _ON_CPU = re.compile(r"(?i)numpy|openmp")
 _TRANSFER = re.compile(r"(?i)h2d|d2h|htod|dtoh")
+_RATES = ("throughput", "flops", "bandwidth")
+_SETTINGS = Words("layout, mask, shape")
+_DTYPE_HEADER = re.compile(r"(?i)type|precision|format")
 _FLAG = re.compile(r"(?i)true|false|yes|no|none")
 _SMALLEST_UNNAMED_SIZE = 32
 
@@ -73,8 +78,9 @@ class Description:
 class Describer:
     """Decides once for a table whether its rows or its columns are the things compared."""
 
-    def __init__(self, context: TableContext, scope: Scope) -> None:
-        self._context, self._scope = context, scope
+    def __init__(self, context: TableContext, default_subject: str | None) -> None:
+        self._context, self._default_subject = context, default_subject
+        self._scope = scope = context.scope
         self._devices = _Devices(context)
         self._chosen = (scope.hints.baseline or "").casefold()
         headers = (label for cell in context.cells for label in cell.column_labels)
@@ -86,7 +92,8 @@ class Describer:
 
     def _is_known(self, label: str) -> bool:
         is_chosen = self._chosen in (label.casefold(), _bare(name_in(label)))
-        return names_implementation(spelled_out(label)) or bool(self._chosen and is_chosen)
+        is_named = names_implementation(spelled_out(label)) or baseline_priority(name_in(label))
+        return bool(is_named) or bool(self._chosen and is_chosen)
 
     def _name_in_header(self, label: Label) -> str:
         measure = measure_of(label.value)
@@ -122,7 +129,12 @@ class Describer:
         others = [name for name in first if name and not WORKLOADS.occur_in(spelled[name])]
         chosen = [name for name in headed if name in varied] or known or headed or others
         is_transposed = self._context.is_transposed and len(rows) == 1 and len(rivals) > 1
-        if any(map(self._is_known, self._column_names)) or is_transposed:
+        is_constant = not varied and len({cell.row for cell in self._context.cells}) > 1
+        if (
+            any(map(self._is_known, self._column_names))
+            or is_transposed
+            or (is_constant and len(rivals) > 1)
+        ):
             return next(iter(headed), None), True
         fallback = [*named, *rows] if len(rivals) < 2 else []
         header = next(iter(chosen or fallback), None)
@@ -130,7 +142,11 @@ class Describer:
 
     def _may_be_subject(self, label: Label) -> bool:
         header = label.name
-        is_setting = measure_of(header).kind == "setting" or header in self._devices.headers
+        is_setting = (
+            measure_of(header).kind == "setting"
+            or header in self._devices.headers
+            or header in _SETTINGS
+        )
         if is_setting and spelled_out(header) not in IMPLEMENTATIONS:
             return False
         is_field = _FLAG.fullmatch(label.value) or UNIT_HEADERS.closing(header) or _is_pass(label)
@@ -167,21 +183,21 @@ class Describer:
         scope = _with_facts(self._devices.placed(self._scope, cell, reading.part), labels, reading)
         if subject and _ON_CPU.fullmatch(subject):
             scope = scope.with_facts({"gpu": None, "device": "cpu"}, "sentence")
-        shape = dict(scope.shape or {})
+        inherited = {} if self._has_sizes_across else scope.shape or {}
+        shape = {canonical_axis(axis, scope.operation): size for axis, size in inherited.items()}
         for label in labels:
-            shape |= stated_in(label.value).get("shape") or {}
+            stated = stated_in(label.value).get("shape") or {}
+            shape |= {canonical_axis(axis, scope.operation): size for axis, size in stated.items()}
         for label in labels:
             shape |= self._sizes(label, cell, scope.operation)
         name, priority = self._identity(subject, source, reading, scope)
-        if subject and subject.lower() in ("ours", "this work") and scope.subject:
-            shown = None
-        else:
-            shown = subject
-        if suffix := self._part_measured(case):
-            subject, shown = (
-                subject and f"{subject} {suffix}",
-                (shown or scope.subject) and f"{shown or scope.subject} {suffix}",
-            )
+        is_own_work = scope.subject and (subject or "").lower() in ("ours", "this work")
+        shown = (
+            None if is_own_work else subject or (None if scope.subject else self._default_subject)
+        )
+        if part := self._part_measured(case):
+            subject = subject and f"{subject} {part}"
+            shown = (shown or scope.subject) and f"{shown or scope.subject} {part}"
         scope = scope.stating("sentence", subject=shown)
         header = source if source and source not in cell.row_labels else None
         context, unplaced = self._context_of(case, header, cell, scope)
@@ -192,8 +208,18 @@ class Describer:
             self._scope, cell, reading.part, source if is_own_device else None
         ).hardware
         is_transfer = bool(_TRANSFER.search(subject or ""))
-        group = frozenset(map(_condition, shared)) - {None}, self._aspects(header), hardware, is_transfer
-        statistics = map(statistic_of, (reading.part, *(x.value for x in reversed(cell.labels))))
+        group = (
+            frozenset(map(_condition, shared)) - {None},
+            self._aspects(header),
+            hardware,
+            is_transfer,
+        )
+        worded = (
+            x.value
+            for x in reversed(cell.labels)
+            if x in cell.column_labels or measure_of(x.value).kind or not name_in(x.value)
+        )
+        statistics = map(statistic_of, (reading.part, *worded))
         statistic = next(filter(None, statistics), None)
         count = _gpu_count(cell.labels)
         return Description(
@@ -224,8 +250,8 @@ class Describer:
         """In `triton_ms, tflops` the rate is Triton's too; in `ref_ms, ms` the time is another's."""
         names = set(self._column_names.values())
         metrics = {measure_of(label).kind for label in self._column_names}
-        is_shared = len(names) == 1 and None not in metrics and reading.metric not in metrics
-        return names.pop() if is_shared and not reading.is_relative else None
+        is_shared = len(names) == 1 and metrics == {"latency"} and reading.metric in _RATES
+        return names.pop() if is_shared else None
 
     def _identity(
         self, subject: str | None, source: Label | None, reading: Reading, scope: Scope
@@ -277,7 +303,12 @@ class Describer:
         """Words such as "prefill" join the subject where nothing else tells its columns apart."""
         for label in reversed(case):
             measure, part = measure_of(label.value), _part_in(label.value)
-            if part and measure.is_performance and not measure.is_relative:
+            if (
+                part
+                and measure.is_performance
+                and not measure.is_relative
+                and label.value.count(" ") < 6
+            ):
                 is_telling = len(self._parts_by_kind.get(measure.kind, ())) > 1
                 return part if is_telling or NAMED_MEASURES.occur_in(part) else ""
         return ""
@@ -293,8 +324,10 @@ class Describer:
     @cached_property
     def _has_sizes_across(self) -> bool:
         """Whether the columns are headed by nothing but large round numbers."""
-        sizes = [parse_size(label.value) or 0 for label in self._headers]
-        return all(size >= _SMALLEST_UNNAMED_SIZE and size % 8 == 0 for size in sizes)
+        sizes = [0 if name else parse_size(value) or 0 for value, name in self._headers]
+        return bool(sizes) and all(
+            size >= _SMALLEST_UNNAMED_SIZE and size % 8 == 0 for size in sizes
+        )
 
     def _context_of(
         self, case: tuple[Label, ...], header: Label | None, cell: DataCell, scope: Scope
@@ -330,18 +363,20 @@ def _with_facts(scope: Scope, labels: list[Label], reading: Reading) -> Scope:
     """`scope`, with the dtype and operation that the labels give."""
     # Tokens a second measure a whole model, even in a row that names its kernel.
     fields = ("dtype",) if "tok" in (reading.unit or "").lower() else ("dtype", "operation")
-    for label in labels:
-        stated = stated_in(label.value)
-        scope = scope.with_facts(
-            {name: stated[name] for name in fields if name in stated}, "sentence"
-        )
+    has_dtype_column = False
     for value, header in labels:
-        if _OPERATIONS.opening(header) and not TRANSPOSITION.fullmatch(header):
-            scope = scope.stating("sentence", operation=operation_of(value))
-        elif re.search(r"(?i)type|precision|format|quant", header) and not re.match(
-            "(?i)out|acc|[cd]_", header
+        stated = {name: fact for name, fact in stated_in(value).items() if name in fields}
+        if (
+            _OPERATIONS.opening(header)
+            and not TRANSPOSITION.fullmatch(header)
+            and operation_of(value)
         ):
-            scope = scope.stating("sentence", dtype=parse_dtype(value))
+            stated["operation"] = operation_of(value)
+        if _DTYPE_HEADER.search(header) and (dtype := parse_dtype(value)):
+            # Of several, the first is the input's: the others are of weights, sums or outputs.
+            stated |= {"dtype": scope.dtype if has_dtype_column else dtype}
+            has_dtype_column = not re.match("(?i)out|acc", header)
+        scope = scope.with_facts(stated, "sentence")
     return scope
 
 
@@ -359,7 +394,7 @@ def _part_in(header: str) -> str:
     is_part = [
         w in PARTS or (w in own and w.isalpha() and w.islower() and "_" in header) for w in words
     ]
-    return " ".join(word for word, keep in zip(words, is_part, strict=True) if keep)
+    return " ".join(word if word.isupper() else word.lower() for word in compress(words, is_part))
 
 
 def _is_pass(label: Label) -> bool:
