@@ -21,7 +21,7 @@ from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
 from kernelindex.readers.registry import read
 from kernelindex.sources.dates import with_own_date
-from kernelindex.sources.pull.folder import FolderDocument, folder_documents
+from kernelindex.sources.pull.saved import FolderDocument, folder_documents
 from kernelindex.store import Store
 from kernelindex.store.known import last_row
 

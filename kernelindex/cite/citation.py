@@ -12,7 +12,7 @@ from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.folders import last_part, local_folder, without_folder
 from kernelindex.model.origin import Author, Work, is_web_link
 from kernelindex.model.wording import place_text, statement, unofficial_text
-from kernelindex.sources.pages import clean_link, has_secret, present_work
+from kernelindex.sources.urls import clean_link, has_secret, present_work
 
 _PAPERS = ("article", "article-journal", "paper-conference")
 _TYPE_BY_KIND = {"repository": "software", "paper": "article", "local": "dataset"}

@@ -13,8 +13,8 @@ from kernelindex.index.extract import gather
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Hints
 from kernelindex.model.wording import counted
-from kernelindex.sources.addresses import hide_credentials
-from kernelindex.sources.targets import Item, Lookup
+from kernelindex.sources.items import Item, Resolver
+from kernelindex.sources.urls import hide_credentials
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _FAILURES_SHOWN = 20
@@ -62,7 +62,7 @@ def opened(
         from kernelindex.readers.mapping import load_mapping
 
         stated["mapping"] = load_mapping(mapping)
-    with Lookup(ref, history, follow, warn) as lookup:
+    with Resolver(ref, history, follow, warn) as lookup:
         yield gather(targets, lookup, Hints(**stated))
 
 

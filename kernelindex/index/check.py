@@ -19,8 +19,8 @@ from kernelindex.model.ids import IdMaker, id_scope, qualifiers_conflict, slot_o
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.targets import Lookup
-from kernelindex.sources.targets.again import Revisit
+from kernelindex.sources.items import Resolver
+from kernelindex.sources.refetch import Refetcher
 from kernelindex.store import Store
 from kernelindex.store.versions import StoredVersion
 
@@ -84,7 +84,7 @@ class _Reading:
 class _DocumentCheck:
     """Reads the pinned and the present version once, for all the claims of one version."""
 
-    def __init__(self, store: Store, revisit: Revisit, version: StoredVersion) -> None:
+    def __init__(self, store: Store, revisit: Refetcher, version: StoredVersion) -> None:
         self._store, self._version = store, version
         self._unreachable: str | None = None
         self._today: _Reading | None = None
@@ -96,7 +96,7 @@ class _DocumentCheck:
         self._pinned, self._pinned_in = self._read_pinned(revisit)
 
     def _read_pinned(
-        self, revisit: Revisit
+        self, revisit: Refetcher
     ) -> tuple[_Reading | None, Literal["source", "stored copy"] | None]:
         version = self._version
         if self._today and self._today.snapshot.sha256 == version.sha256:
@@ -209,9 +209,9 @@ def _present_place(store: Store, version: StoredVersion) -> Origin:
     return (last or version).origin
 
 
-def check(store: Store, claims: Iterable[Claim], lookup: Lookup) -> Iterator[Check]:
+def check(store: Store, claims: Iterable[Claim], lookup: Resolver) -> Iterator[Check]:
     """Nothing is written. Claims of one document should come together: each run is one fetch."""
-    revisit = Revisit(lookup)
+    revisit = Refetcher(lookup)
     for _, run in groupby(claims, key=lambda claim: claim.provenance.document):
         checks: dict[str, _DocumentCheck] = {}
         for claim in run:

@@ -17,7 +17,7 @@ from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Bound, Metric, Shape
 from kernelindex.model.units import BASE_UNITS, parse_unit
-from kernelindex.sources.pages import clean_link, has_secret, page_document, query_of
+from kernelindex.sources.urls import clean_link, has_secret, page_document, query_of
 from kernelindex.store import Store
 from kernelindex.store.codes import to_json
 from kernelindex.store.corrections import check_plausible

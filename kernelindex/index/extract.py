@@ -11,11 +11,12 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import all_readers, read
 from kernelindex.sources.dates import with_own_date
+from kernelindex.sources.items import Found, Item, Resolver
 from kernelindex.sources.selection import is_prose
-from kernelindex.sources.targets import Found, Item, Lookup, find
+from kernelindex.sources.targets import find
 
 
-def gather(targets: Iterable[str], lookup: Lookup, hints: Hints) -> list[Item]:
+def gather(targets: Iterable[str], lookup: Resolver, hints: Hints) -> list[Item]:
     """Everything in the targets. A bad target fails here, before anything is stored."""
     if hints.reader and hints.reader not in (names := [reader.name for reader in all_readers()]):
         raise InputError(f"There is no reader '{hints.reader}'. Choose from: {', '.join(names)}.")

@@ -19,8 +19,7 @@ from kernelindex.model.errors import (
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.targets import Absences, Found, Item, Renames
-from kernelindex.sources.targets.items import FileList, Listing
+from kernelindex.sources.items import Absences, FileList, Found, Item, Listing, Renames
 from kernelindex.store import Ingested, Store
 
 

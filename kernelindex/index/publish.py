@@ -20,7 +20,7 @@ from kernelindex.model.ids import digest, id_scope
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Hints
 from kernelindex.search import Searcher
-from kernelindex.sources.pages import clean_link, has_secret, present_name, present_work
+from kernelindex.sources.urls import clean_link, has_secret, present_name, present_work
 from kernelindex.store import Store
 from kernelindex.store.transfer.dump import dump
 from kernelindex.store.transfer.lines import (

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.sources.pages import present_name
-from kernelindex.sources.targets import Renames
+from kernelindex.sources.items import Renames
+from kernelindex.sources.urls import present_name
 from kernelindex.store import Store
 from kernelindex.store.versions import StoredVersion
 

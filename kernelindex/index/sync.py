@@ -13,9 +13,9 @@ from kernelindex.model.errors import FetchError, InputError, OfflineError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.pull.save import Saver, watched
+from kernelindex.sources.items import Absences, Found, Item
+from kernelindex.sources.pull.saved import Saver, watched
 from kernelindex.sources.pull.tasks import Task
-from kernelindex.sources.targets import Absences, Found, Item
 from kernelindex.store import Ingested, Store
 
 # A network that drops packets costs one time-out a host, so not every host is tried.

@@ -11,6 +11,7 @@ import chardet
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_FILE_BYTES, MIB
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.sources.remote import LFS_POINTER
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ def check_readable(snapshot: Snapshot) -> None:
             f"{snapshot.name}: larger than the limit of {MAX_FILE_BYTES // MIB} MiB. "
             "Split it into smaller files."
         )
-    if snapshot.data.startswith(b"version https://git-lfs.github.com/spec/"):
+    if snapshot.data.startswith(LFS_POINTER):
         raise InputError(
             f"{snapshot.name}: this is a Git LFS pointer, not the file itself. "
             "Run `git lfs pull` in a clone and ingest that."

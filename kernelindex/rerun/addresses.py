@@ -2,7 +2,7 @@
 
 import re
 
-from kernelindex.sources.addresses import hide_credentials
+from kernelindex.sources.urls import hide_credentials
 
 
 def shown_address(address: str) -> str:

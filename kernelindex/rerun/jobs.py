@@ -11,7 +11,7 @@ from kernelindex.rerun.case import DEFAULT_TOLERANCE, Case, Claimed
 from kernelindex.rerun.claimed import claimed_from, parse_claimed
 from kernelindex.rerun.recipes import Recipe, read_recipe, stored_recipe
 from kernelindex.rerun.result import Rerun
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 from kernelindex.store import Store
 
 
@@ -43,7 +43,7 @@ def job_for(
     *,
     entry: Path | None = None,
     solution: Path | None = None,
-    lookup: Lookup | None = None,
+    lookup: Resolver | None = None,
 ) -> Job | Rerun:
     """By the recipe given, a stored one, or an adapter. A `failed` rerun says what is missing."""
     if recipe:

@@ -1,17 +1,22 @@
 """Papers on arXiv: who wrote them, and their text in the best form there is."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import partial
 
-from kernelindex.model.errors import FetchError, OfflineError
+from kernelindex.model.errors import FetchError, InputError, OfflineError
 from kernelindex.model.limits import MAX_DOCUMENT_BYTES
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin, Work
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.sources.archives import Archive, is_archive
 from kernelindex.sources.catalog import load_catalog
-from kernelindex.sources.latex import (
+from kernelindex.sources.credit import author_named
+from kernelindex.sources.feeds import parse_feed
+from kernelindex.sources.http import Fetcher, StatusError
+from kernelindex.sources.items import Absences, Found, Item, Resolver
+from kernelindex.sources.selection import (
     MAIN_FILE,
     beside,
     inputs_of,
@@ -19,11 +24,6 @@ from kernelindex.sources.latex import (
     paper_reader,
     sibling_reader,
 )
-from kernelindex.sources.names import author_named
-from kernelindex.sources.syndication import parse_feed
-
-if TYPE_CHECKING:
-    from kernelindex.sources.http import Fetcher
 
 _SITE = "https://arxiv.org"
 _QUERY = "https://export.arxiv.org/api/query"
@@ -83,7 +83,7 @@ class UnknownPaperError(FetchError):
         super().__init__(f"arXiv has no paper {wanted}. Check the id and its version.")
 
 
-def look_up(fetcher: "Fetcher", paper_id: str, version: str | None, note: Note = ignore) -> Paper:
+def look_up(fetcher: Fetcher, paper_id: str, version: str | None, note: Note = ignore) -> Paper:
     """A version's metadata; by default the latest's. The API often refuses while pages work."""
     try:
         return _from_api(fetcher, paper_id, version)
@@ -101,18 +101,16 @@ def look_up(fetcher: "Fetcher", paper_id: str, version: str | None, note: Note =
     return _paper(paper_id, version, name, [], None, "")
 
 
-def _from_api(fetcher: "Fetcher", paper_id: str, version: str | None) -> Paper:
-    from kernelindex.sources.http import StatusError
-
+def _from_api(fetcher: Fetcher, paper_id: str, version: str | None) -> Paper:
     wanted = paper_id + (version or "")
     try:
         query = {"id_list": wanted}
-        reply = fetcher.get(_QUERY, params=query, limit=MAX_DOCUMENT_BYTES, patient=False)
+        response = fetcher.get(_QUERY, params=query, limit=MAX_DOCUMENT_BYTES, retry=False)
     except StatusError as error:
         raise (UnknownPaperError(wanted) if error.status == 400 else error) from None
-    feed = parse_feed(reply.data, reply.url)
+    feed = parse_feed(response.data, response.url)
     if not feed.get("version"):
-        raise FetchError(f"{reply.url}: expected an Atom feed. Try again later.")
+        raise FetchError(f"{response.url}: expected an Atom feed. Try again later.")
     for entry in feed.entries:
         found_id, found_version = parse_reference(entry.get("id", "")) or (None, None)
         if found_id == paper_id and found_version and version in (None, found_version):
@@ -122,7 +120,7 @@ def _from_api(fetcher: "Fetcher", paper_id: str, version: str | None) -> Paper:
     raise UnknownPaperError(wanted)
 
 
-def _from_abstract_page(fetcher: "Fetcher", paper_id: str, version: str | None) -> Paper:
+def _from_abstract_page(fetcher: Fetcher, paper_id: str, version: str | None) -> Paper:
     from bs4 import BeautifulSoup
 
     wanted = paper_id + (version or "")
@@ -161,18 +159,8 @@ def _paper(
     return Paper(paper_id, int(version[1:]), updated, " ".join(abstract.split()), work)
 
 
-def paper_snapshots(
-    fetcher: "Fetcher",
-    paper_id: str,
-    version: str | None,
-    note: Note = ignore,
-) -> list[Snapshot]:
-    """A paper's main text, then any files that its LaTeX source brings in."""
-    return full_text(fetcher, look_up(fetcher, paper_id, version, note), note)
-
-
-def full_text(fetcher: "Fetcher", paper: Paper, note: Note) -> list[Snapshot]:
-    """HTML, else LaTeX source, else PDF, else the abstract alone."""
+def full_text(fetcher: Fetcher, paper: Paper, note: Note) -> list[Snapshot]:
+    """The HTML, else the LaTeX files (the main one first), else the PDF, else the abstract."""
     page = _download(fetcher, paper.url("html"))
     if page and b"ltx_para" in page:
         return [paper.snapshot(page, "html")]
@@ -194,10 +182,8 @@ def full_text(fetcher: "Fetcher", paper: Paper, note: Note) -> list[Snapshot]:
     return [paper.snapshot(re.sub(r"(?<!\\)%", r"\\%", text).encode(), "abs", "abstract.tex")]
 
 
-def _download(fetcher: "Fetcher", url: str) -> bytes | None:
+def _download(fetcher: Fetcher, url: str) -> bytes | None:
     """None where arXiv has no such form. A passing fault must not pick a poorer one."""
-    from kernelindex.sources.http import StatusError
-
     try:
         return fetcher.get(url).data
     except StatusError as error:
@@ -231,3 +217,29 @@ def _latex_files(paper: Paper, source: bytes) -> list[Snapshot]:
         )
         for path in paths
     ]
+
+
+def arxiv_items(paper_id: str, version: str | None, resolver: Resolver) -> Iterator[Item]:
+    if resolver.ref and not re.fullmatch(r"v[1-9]\d*", resolver.ref):
+        raise InputError(f"arXiv {paper_id}: --ref takes a version here, such as v2.")
+    metadata = partial(look_up, resolver.fetcher, paper_id, note=resolver.note)
+    last = metadata(resolver.ref or version)
+    for number in range(1 if resolver.history else last.number, last.number + 1):
+        paper = last if number == last.number else metadata(f"v{number}")
+        main, *parts = full_text(resolver.fetcher, paper, resolver.note)
+        name = f"arXiv {paper_id}v{number}"
+        yield Found.of(main, name, named=not resolver.history)
+        for part in parts:
+            yield Found.of(part, f"{name} {part.origin.path}", named=False)
+        yield _dropped_parts(main.origin, {part.origin.document for part in parts})
+
+
+def _dropped_parts(main: Origin, present: set[str]) -> Absences:
+    """The LaTeX files of earlier versions that this one lacks, or has as part of its HTML."""
+
+    def absence(last: Origin) -> Origin | None:
+        if last.document in present or (last.sequence or 0) > (main.sequence or 0):
+            return None
+        return main.model_copy(update={"document": last.document, "path": last.path})
+
+    return Absences(f"{main.document}/", absence)

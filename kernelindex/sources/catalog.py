@@ -184,9 +184,9 @@ def load_catalog() -> dict[str, Entry]:
     return {entry.name: entry for entry in entries}
 
 
-def locations_of(repo: str, path: str) -> Iterator[tuple[Entry, GitHubFiles]]:
-    """The entries that list this file of a GitHub repository."""
+def locations_of(repo: str, path: str | None = None) -> Iterator[tuple[Entry, GitHubFiles]]:
+    """The entries that list a GitHub repository, or this file of it."""
     for entry in load_catalog().values():
         for location in entry.github:
-            if location.repo.lower() == repo.lower() and location.selects(path):
+            if location.repo.lower() == repo.lower() and (path is None or location.selects(path)):
                 yield entry, location

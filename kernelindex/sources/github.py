@@ -10,9 +10,9 @@ from pydantic import AliasPath, AwareDatetime, BaseModel, Field, TypeAdapter, Va
 
 from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import FetchError, LimitError
-from kernelindex.sources.http import Fetcher, Reply, StatusError
+from kernelindex.sources.hosts import GITHUB_TOKEN
+from kernelindex.sources.http import Fetcher, Response, StatusError
 from kernelindex.sources.remote import LFS_POINTER
-from kernelindex.sources.tokens import GITHUB_TOKEN
 
 _API = "https://api.github.com/repos"
 _RAW = "https://raw.githubusercontent.com"
@@ -99,7 +99,7 @@ class GitHub:
 
     def is_on_default_branch(self, repo: str, sha: str) -> bool:
         """Whether the default branch holds the commit; False where GitHub does not say."""
-        # In this order, the reply for a commit of that branch lists no commits and no files.
+        # In this order, the response for a commit of that branch lists no commits and no files.
         with suppress(FetchError, LimitError):
             found = self._get(_Comparison, repo, f"/compare/HEAD...{sha}?per_page=1", sha)
             return found.status in ("identical", "behind")
@@ -120,12 +120,10 @@ class GitHub:
 
     def read_raw(self, repo: str, commit: str, path: str) -> bytes:
         """A file as git stores it. This has a rate limit of its own, apart from the API's."""
-        try:
-            return self.fetcher.get(f"{_RAW}/{repo}/{commit}/{quote(path)}").data
-        except StatusError as error:
-            if error.gone:
-                raise NotOnGitHubError(repo, f"file {path} at {commit[:12]}") from error
-            raise
+        response = self.fetcher.get_if_present(f"{_RAW}/{repo}/{commit}/{quote(path)}")
+        if response is None:
+            raise NotOnGitHubError(repo, f"file {path} at {commit[:12]}")
+        return response.data
 
     def read_from_lfs(self, repo: str, commit: str, path: str) -> bytes:
         return self.fetcher.get(f"{_MEDIA}/{repo}/{commit}/{quote(path)}").data
@@ -137,8 +135,8 @@ class GitHub:
     def posts(self, repo: str, path: str) -> Iterator[Post]:
         """Every page of `issues/12/comments` or `releases`."""
         url = f"{_API}/{repo}/{quote(path)}"
-        for reply in self.fetcher.pages(url, params={"per_page": 100}, accept=_JSON):
-            yield from _validated(list[Post], reply)
+        for response in self.fetcher.pages(url, params={"per_page": 100}, accept=_JSON):
+            yield from _validated(list[Post], response)
 
     def _entries(self, repo: str, tree: str, prefix: str) -> Iterator[TreeEntry]:
         listing = self._get(_Tree, repo, f"/git/trees/{tree}?recursive=1", f"commit {tree}")
@@ -162,9 +160,11 @@ class GitHub:
             raise
 
 
-def _validated(shape: type[T], reply: Reply) -> T:
-    content: Any = reply.json()
+def _validated(shape: type[T], response: Response) -> T:
+    content: Any = response.json()
     try:
         return TypeAdapter(shape).validate_python(content)
     except ValidationError as error:
-        raise FetchError(f"{reply.url}: not the reply that GitHub's API should give.") from error
+        raise FetchError(
+            f"{response.url}: not the response that GitHub's API should give."
+        ) from error

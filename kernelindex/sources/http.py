@@ -1,37 +1,50 @@
 """Download politely: with limits, retries, spacing and a cache."""
 
 import json
+import re
 import time
 import urllib.request
-from collections.abc import Callable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import httpx
 
-from kernelindex.model.errors import FetchError, OfflineError
-from kernelindex.model.limits import MAX_FILE_BYTES
+from kernelindex.model.errors import FetchError, LimitError, OfflineError
+from kernelindex.model.limits import MAX_FILE_BYTES, MIB
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import is_web_link
-from kernelindex.sources.addresses import (
-    Resolver,
-    hide_credentials,
+from kernelindex.sources.cache import DownloadCache
+from kernelindex.sources.hosts import (
+    GITHUB_TOKEN,
+    HF_TOKEN,
+    HostLookup,
+    Throttle,
+    Token,
     is_private,
     is_wholly_private,
-    no_resolver,
-    system_resolver,
+    no_lookup,
+    rate_limit_error,
+    system_lookup,
+    token_for,
 )
-from kernelindex.sources.reply_cache import ReplyCache
-from kernelindex.sources.throttle import Throttle, rate_limit_error
-from kernelindex.sources.tokens import GITHUB_TOKEN, HF_TOKEN, Token, token_for
-from kernelindex.sources.transfer import BrokenTransferError, Progress, read_body, requested_wait
+from kernelindex.sources.urls import hide_credentials
 
 _ATTEMPTS = 4
 _MAX_REDIRECTS = 10
 _MAX_PAGES = 1_000
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _PASSING_FAULTS = {408, 429, 500, 502, 503, 504}
+
+# Called with the URL, the bytes received so far and the total, where the server states one.
+Progress = Callable[[str, int, int | None], None]
+
+_GRACE_SECONDS = 120
+_SLOWEST_BYTES_PER_SECOND = 10_000
+_UNSTATED_RATE_LIMIT_SECONDS = 60
 
 
 class StatusError(FetchError):
@@ -55,7 +68,7 @@ class StatusError(FetchError):
 
 
 @dataclass(frozen=True)
-class Reply:
+class Response:
     """A complete download. `url` is where the redirects ended; header names are lower-case."""
 
     url: str
@@ -88,17 +101,17 @@ class Fetcher:
         self,
         transport: httpx.BaseTransport | None = None,
         *,
-        resolve: Resolver | None = None,
+        resolve: HostLookup | None = None,
         progress: Progress = lambda url, received, total: None,
         note: Note = ignore,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         # A given transport decides for itself where names lead, and so does a proxy.
-        self._resolve = resolve or (no_resolver if transport else system_resolver)
+        self._resolve = resolve or (no_lookup if transport else system_lookup)
         self._connects_directly = transport is None and not urllib.request.getproxies()
         self._progress = progress
         self._throttle = Throttle(note, sleep)
-        self._cache = ReplyCache()
+        self._cache = DownloadCache()
         self._reached: set[bytes] = set()
         self._opened_by_token: set[str] = set()
         agent = f"kernelindex/{version('kernelindex')}"
@@ -123,11 +136,11 @@ class Fetcher:
         accept: str = "*/*",
         limit: int = MAX_FILE_BYTES,
         linked_from: str | None = None,
-        patient: bool = True,
-    ) -> Reply:
+        retry: bool = True,
+    ) -> Response:
         """Download `url`. Give `linked_from` where a document, not the user, supplied it.
 
-        Unless `patient`, a fault is neither retried nor waited out: for where another host will do.
+        Turn `retry` off where another host will do: a fault is then not waited out either.
         """
         target = _parse(url).copy_merge_params(params) if params else _parse(url)
         previous = httpx.URL(linked_from) if linked_from else None
@@ -138,27 +151,36 @@ class Fetcher:
                 self._refuse_private_hop(previous, target)
             # Once another site has chosen the address, the token stays at home.
             token = token if token_for(str(target)) is token else None
-            outcome = self._request_with_retries(target, accept, limit, token, patient)
-            if isinstance(outcome, Reply):
+            outcome = self._request_with_retries(target, accept, limit, token, retry)
+            if isinstance(outcome, Response):
                 if has_token:
                     self._opened_by_token.add(outcome.url)
                 return outcome
             previous, target = target, outcome
         raise FetchError(f"{_shown(_parse(url))}: redirects without end. Check the address.")
 
+    def get_if_present(self, url: str) -> Response | None:
+        """Like `get`, but None where the server says that there is no such document."""
+        try:
+            return self.get(url)
+        except StatusError as error:
+            if error.gone:
+                return None
+            raise
+
     def pages(
         self, url: str, *, params: Mapping[str, str | int] | None = None, accept: str = "*/*"
-    ) -> Iterator[Reply]:
+    ) -> Iterator[Response]:
         """Each page of a listing that continues through `Link: rel="next"`."""
-        reply = self.get(url, params=params, accept=accept)
-        seen = {reply.url}
-        yield reply
-        while following := reply.link("next"):
+        response = self.get(url, params=params, accept=accept)
+        seen = {response.url}
+        yield response
+        while following := response.link("next"):
             if following in seen or len(seen) >= _MAX_PAGES:
                 raise FetchError(f"{url}: its pages never end. Try again later.")
             seen.add(following)
-            reply = self.get(following, accept=accept, linked_from=reply.url)
-            yield reply
+            response = self.get(following, accept=accept, linked_from=response.url)
+            yield response
 
     def is_private(self, url: str) -> bool:
         """Whether the URL leads to this machine or its own network, or was read with a token."""
@@ -174,13 +196,13 @@ class Fetcher:
             )
 
     def _request_with_retries(
-        self, url: httpx.URL, accept: str, limit: int, token: Token | None, patient: bool
-    ) -> Reply | httpx.URL:
+        self, url: httpx.URL, accept: str, limit: int, token: Token | None, retry: bool
+    ) -> Response | httpx.URL:
         attempt = 0
         while True:
             attempt += 1
-            is_last = attempt == _ATTEMPTS or not patient
-            self._throttle.await_turn(url, patient=patient)
+            is_last = attempt == _ATTEMPTS or not retry
+            self._throttle.await_turn(url, retry=retry)
             is_new = url.netloc not in self._reached
             if is_new and self._connects_directly and not self._resolve(url.host):
                 raise self._unreachable(url, "its name cannot be looked up")
@@ -197,7 +219,7 @@ class Fetcher:
                     if error.status != 500:  # which is about one document, not the host
                         self._throttle.failed(url)
                     raise
-            except (httpx.TransportError, BrokenTransferError) as error:
+            except (httpx.TransportError, _BrokenTransferError) as error:
                 if is_new and _never_connected(error):
                     raise self._unreachable(url, str(error) or "no answer") from error
                 if is_last:
@@ -208,8 +230,8 @@ class Fetcher:
 
     def _request(
         self, url: httpx.URL, accept: str, limit: int, token: Token | None
-    ) -> Reply | httpx.URL:
-        """The reply, or where it redirects to."""
+    ) -> Response | httpx.URL:
+        """The response, or where it redirects to."""
         headers = {"accept": accept}
         if token and token.value:
             headers["authorization"] = f"Bearer {token.value}"
@@ -220,12 +242,12 @@ class Fetcher:
             headers["if-none-match"] = cached.headers["etag"]
         with self._client.stream("GET", url, headers=headers) as response:
             self._reached.add(url.netloc)
-            status, wait = response.status_code, requested_wait(response)
+            status, wait = response.status_code, _requested_wait(response)
             if wait is not None:
                 self._throttle.hold_off(url, wait)
             if status == 304 and cached:
                 self._throttle.succeeded(url)
-                return Reply(address, cached.headers, cached.data)
+                return Response(address, cached.headers, cached.data)
             if response.has_redirect_location:
                 return _parse(response.headers["location"], base=url)
             if status == 401 and token is GITHUB_TOKEN and token.value:
@@ -233,11 +255,11 @@ class Fetcher:
             if status != 200:
                 # GitHub also answers 403 when a rate limit is reached.
                 raise StatusError(shown, 429 if status == 403 and wait is not None else status)
-            data = read_body(response, shown, limit, self._progress)
+            data = _read_body(response, shown, limit, self._progress)
         self._throttle.succeeded(url)
-        reply_headers = dict(response.headers.items())
-        self._cache.put(key, reply_headers, data)
-        return Reply(address, reply_headers, data)
+        received = dict(response.headers.items())
+        self._cache.put(key, received, data)
+        return Response(address, received, data)
 
     def _unreachable(self, url: httpx.URL, reason: str) -> FetchError:
         kind = FetchError if self._reached or is_private(url.host) else OfflineError
@@ -265,3 +287,69 @@ def _shown(url: httpx.URL) -> str:
 
 def _never_connected(error: Exception) -> bool:
     return isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+
+
+class _BrokenTransferError(FetchError):
+    """The body did not arrive whole; asking again may help."""
+
+
+def _read_body(response: httpx.Response, url: str, limit: int, progress: Progress) -> bytes:
+    """The whole body, unpacked here because httpx would unpack it without any limit."""
+    stated = response.headers.get("content-length", "")
+    total = int(stated) if stated.isdecimal() else None
+    too_large = LimitError(f"{url}: larger than the limit of {limit / MIB:g} MiB.")
+    if total is not None and total > limit:
+        raise too_large
+    unpacker = _unpacker(response, url)
+    parts: list[bytes] = []
+    received = size = 0
+    started = time.monotonic()
+    for chunk in cast(Iterable[bytes], response.stream):
+        received += len(chunk)
+        try:
+            parts.append(unpacker.decompress(chunk, limit - size + 1) if unpacker else chunk)
+        except zlib.error as error:
+            raise _BrokenTransferError("its compressed body is damaged") from error
+        size += len(parts[-1])
+        if max(size, received) > limit:
+            raise too_large
+        if time.monotonic() - started > _GRACE_SECONDS + received / _SLOWEST_BYTES_PER_SECOND:
+            raise FetchError(f"{url}: the server sends too slowly. Try again later.")
+        progress(url, received, total)
+    if (total is not None and received < total) or (unpacker and received and not unpacker.eof):
+        raise _BrokenTransferError(f"the download was cut short after {received:,} bytes")
+    return b"".join(parts)
+
+
+def _unpacker(response: httpx.Response, url: str) -> "zlib._Decompress | None":
+    encoding = response.headers.get("content-encoding", "identity").strip().lower()
+    if encoding in ("gzip", "x-gzip", "deflate"):
+        return zlib.decompressobj(zlib.MAX_WBITS | 32)
+    if encoding in ("br", "zstd", "compress"):
+        raise FetchError(f"{url}: sent as '{encoding}', which was not asked for. Save it by hand.")
+    return None
+
+
+def _requested_wait(response: httpx.Response) -> float | None:
+    """Seconds to hold off, by Retry-After or the rate-limit headers; None where none is asked."""
+    headers = response.headers
+    retry_after = headers.get("retry-after", "").strip()
+    if retry_after.isdecimal():
+        return float(retry_after)
+    if retry_after:
+        try:
+            return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+        except (ValueError, OverflowError):
+            pass
+    if spent := _spent_windows(headers.get("ratelimit", "")):
+        return max(spent) + 1
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(float(reset) - time.time(), 0) + 1
+    return _UNSTATED_RATE_LIMIT_SECONDS if response.status_code == 429 else None
+
+
+def _spent_windows(header: str) -> list[float]:
+    """Seconds until each used-up quota is renewed. A quota is written `"api";r=0;t=55`."""
+    quotas = (dict(re.findall(r";\s*([rt])=(\d+)", quota)) for quota in header.split(","))
+    return [float(quota["t"]) for quota in quotas if quota.get("r") == "0" and "t" in quota]

@@ -1,19 +1,18 @@
-"""A repository at one commit, whether it is read from disk or through GitHub."""
+"""A repository at one commit, and where that commit stands among its branches."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.origin import Origin, Work
-from kernelindex.model.snapshot import Follows, Hints, Snapshot, by_date_alone
-from kernelindex.sources.cff import work_from_cff
-from kernelindex.sources.git import Commit
-from kernelindex.sources.latex import Read, sibling_reader
-from kernelindex.sources.licenses import license_of
+from kernelindex.model.snapshot import Follows, Hints, Snapshot, after_all_others, by_date_alone
+from kernelindex.sources import git
+from kernelindex.sources.credit import license_of, work_from_cff
 from kernelindex.sources.remote import GITHUB, Remote
+from kernelindex.sources.selection import Read, sibling_reader
 
 if TYPE_CHECKING:
     from kernelindex.sources.catalog import Entry, GitHubFiles
@@ -48,11 +47,11 @@ class Revision:
     """
 
     home: Remote | Unhosted
-    commit: Commit
+    commit: git.Commit
     top_files: list[str]
     read: Read
     is_open: bool = False  # anyone was seen to be able to read it
-    last_change: Callable[[str], Commit | None] = lambda path: None
+    last_change: Callable[[str], git.Commit | None] = lambda path: None
     follows: Follows = by_date_alone
     branch: str | None = None
     base: "Revision | None" = None
@@ -65,13 +64,13 @@ class Revision:
         listed = self._listing(path)
         return listed[1].hints if listed else Hints()
 
-    def speaks_for(self, path: str) -> bool:
-        """Not for a file that a known source keeps on another branch."""
+    def covers(self, path: str) -> bool:
+        """False for a file that a known source keeps on another branch."""
         listed = self._listing(path)
         return not listed or listed[1].branch in (None, self.branch)
 
-    def stating(self, path: str) -> "Revision":
-        """A file that a branch has not touched is still the default branch's word."""
+    def version_for(self, path: str) -> "Revision":
+        """The revision that a file counts under: the default branch's, unless ours changed it."""
         change = self.last_change(path) if self.base else None
         return self.base if self.base and change and change.date <= self.base.commit.date else self
 
@@ -82,7 +81,7 @@ class Revision:
                 f"{path}: this copy of the repository lacks it at {self.commit.sha[:12]}. "
                 "Use a full clone."
             )
-        revision = self.stating(path)
+        revision = self.version_for(path)
         origin = revision.origin(path).model_copy(update=self._pin(path))
         changed = self.last_change(path)
         dates = dict.fromkeys(("changed_at", "published_at"), changed and changed.made_at)
@@ -133,14 +132,9 @@ class Revision:
     def _listings(self) -> "list[tuple[Entry, GitHubFiles]]":
         if not (isinstance(self.home, Remote) and self.home.host == GITHUB):
             return []
-        from kernelindex.sources.catalog import load_catalog
+        from kernelindex.sources.catalog import locations_of
 
-        return [
-            (entry, location)
-            for entry in load_catalog().values()
-            for location in entry.github
-            if location.repo.lower() == self.home.name.lower()
-        ]
+        return list(locations_of(self.home.name))
 
     @cached_property
     def _entry(self) -> "Entry | None":
@@ -166,3 +160,88 @@ def default_work(home: Remote | Unhosted) -> Work | None:
     return Work.model_validate(
         {"title": title, "authors": authors, "type": "software", "url": home.url}
     )
+
+
+@dataclass(frozen=True)
+class Clone:
+    """A repository on disk, and where it came from.
+
+    `is_fresh` says that it was fetched just now, so it cannot be out of date.
+    """
+
+    repository: git.Repository
+    home: Remote | Unhosted
+    default_tip: git.Commit | None
+    is_fresh: bool = False
+    is_open: bool = False
+
+    def revision(self, commit: git.Commit, ref: str, *, is_newest: bool = True) -> Revision:
+        """The files at a commit that `ref` names or, unless `is_newest`, once named."""
+        repository, sha = self.repository, commit.sha
+        revision = Revision(
+            self.home,
+            commit,
+            repository.files(sha, recursive=False),
+            partial(repository.read, sha),
+            self.is_open,
+            last_change=partial(repository.last_change, sha) if is_newest else lambda path: commit,
+        )
+        if sha in self._default_line:
+            return replace(revision, follows=partial(self._follows, sha))
+        revision = replace(revision, branch=ref)
+        if not is_newest:
+            return revision
+        fork = next((c for c in repository.main_line(sha) if c in self._default_line), None)
+        base = fork and repository.commit(fork)
+        return replace(
+            revision, follows=after_all_others, base=self.revision(base, ref) if base else None
+        )
+
+    def has_ended(self, other: Origin) -> bool:
+        """Whether a commit of another branch has since been merged or given up."""
+        sha = other.commit or ""
+        return sha in self._merged or (self._has(sha) and not self.repository.is_on_a_branch(sha))
+
+    def has_switched_from(self, other: Origin) -> bool:
+        """Whether a version was read from a branch of this clone that is no longer checked out."""
+        if not (other.checkout and other.branch and self._has(other.commit or "")):
+            return False
+        return other.branch not in self.repository.checked_out_branches()
+
+    @cached_property
+    def _default_line(self) -> set[str]:
+        return set(self.repository.main_line(self.default_tip.sha)) if self.default_tip else set()
+
+    @cached_property
+    def _merged(self) -> set[str]:
+        return self.repository.ancestors(self.default_tip.sha) if self.default_tip else set()
+
+    def _has(self, sha: str) -> bool:
+        return self.repository.commit(sha) is not None
+
+    def _follows(self, sha: str, other: Origin) -> bool:
+        """The commit graph overrules dates, which a shallow clone or a rewrite can put wrong."""
+        theirs = other.commit
+        if theirs is None or not self.default_tip:
+            return False
+        if sha != self.default_tip.sha:
+            return theirs == sha
+        if self.is_fresh or theirs in self._merged:
+            return True
+        if self.repository.is_shallow or not self._has(theirs):
+            return False
+        # A later commit that no branch holds may only show that this copy was set back.
+        is_same_copy = isinstance(self.home, Unhosted) and other.repository == str(self.home)
+        is_later = self.repository.is_ancestor(sha, theirs)
+        return is_same_copy or not is_later or self.repository.is_on_a_branch(theirs)
+
+
+def local_clone(repository: git.Repository, folder: Path) -> Clone:
+    home = repository.remote() or unhosted(repository, folder)
+    return Clone(repository, home, repository.default_tip())
+
+
+def unhosted(repository: git.Repository, folder: Path) -> Unhosted:
+    """The name that a repository has, or had, without a remote."""
+    tip = repository.default_tip() or repository.commit("HEAD")
+    return Unhosted(folder, repository.main_line(tip.sha)[-1] if tip else "")

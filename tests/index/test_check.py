@@ -8,7 +8,8 @@ from kernelindex.index.index import Index
 from kernelindex.index.ingest import ingest
 from kernelindex.model.snapshot import Hints
 from kernelindex.sources.catalog import load_catalog
-from kernelindex.sources.pull import Session, pull
+from kernelindex.sources.pull.session import Session
+from kernelindex.sources.pull.tasks import pull
 from tests.sources.rigs import Internet, Repo, feed_of, page, readme, tar_of, web_server
 from tests.support import records, run
 
@@ -28,10 +29,10 @@ def checked():
 
 def ingest_then_check(net, target, change):
     with Index() as index:
-        with net.lookup() as lookup:
+        with net.resolver() as lookup:
             list(ingest(index.store, gather([target], lookup, Hints())))
         change()
-        with net.lookup() as lookup:
+        with net.resolver() as lookup:
             (result,) = check(index.store, index.search(""), lookup)
     return result
 
@@ -130,7 +131,7 @@ def test_a_leaderboard_service_is_asked_again():
         net.routes[f"{api}/leaderboard/1"] = {"code": 0, "message": "ok", "data": board}
 
     publish(0.002)
-    with Index() as index, net.lookup() as lookup:
+    with Index() as index, net.resolver() as lookup:
         list(ingest(index.store, list(pull(entry, entry.api[0], Session(net.fetcher)))))
         publish(0.001)
         (result,) = check(index.store, index.search("metric:latency"), lookup)

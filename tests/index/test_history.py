@@ -52,7 +52,7 @@ def test_a_side_branch_stands_beside_the_default_one(ki, repo, order, is_fetched
     repo.commit({**row(1), "b.md": None})
     repo.git("switch", "-q", "main")
     repo.serve_as(HOME, monkeypatch)
-    monkeypatch.setattr("kernelindex.sources.targets.repositories._is_open", lambda *_: False)
+    monkeypatch.setattr("kernelindex.sources.repositories._is_open", lambda *_: False)
     for ref in order:
         ki("ingest", HOME if is_fetched else repo.folder, "--ref", ref)
     assert standing(ki) == dict.fromkeys([1, 5, 7], "current")
@@ -137,7 +137,7 @@ def test_a_file_that_a_known_source_keeps_on_another_branch_is_not_deleted(tmp_p
     repo = Repo(tmp_path / "liger", "https://github.com/linkedin/Liger-Kernel.git")
     repo.commit({"README.md": readme(2)})
     repo.serve_as("https://github.com/linkedin/Liger-Kernel", monkeypatch)
-    monkeypatch.setattr("kernelindex.sources.targets.repositories._is_open", lambda *_: False)
+    monkeypatch.setattr("kernelindex.sources.repositories._is_open", lambda *_: False)
     ki = Session(tmp_path / "index.db")
     ki("ingest", "github.com/linkedin/Liger-Kernel")
     assert {claim["status"] for claim in ki.found("document:benchmarks/7644a0f")} == {"current"}
@@ -183,7 +183,7 @@ def test_a_rewound_default_branch_is_followed_where_it_cannot_be_stale(ki, repo,
     ki("ingest", repo.folder)
     assert standing(ki) == {5: "superseded", 4: "current"}
     repo.serve_as(HOME, monkeypatch)
-    monkeypatch.setattr("kernelindex.sources.targets.repositories._is_open", lambda *_: False)
+    monkeypatch.setattr("kernelindex.sources.repositories._is_open", lambda *_: False)
     ki("ingest", HOME)
     assert standing(ki) == {5: "current", 4: "superseded"}
 

@@ -11,7 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 
 from kernelindex.sources.http import Fetcher
-from kernelindex.sources.targets import Lookup, snapshots
+from kernelindex.sources.items import Found, Resolver
+from kernelindex.sources.targets import find
 
 MIT = (
     "MIT License\n\nPermission is hereby granted, free of charge, to any person obtaining a copy\n"
@@ -129,12 +130,13 @@ class Internet:
             return httpx.Response(200, json=route)
         return route if isinstance(route, httpx.Response) else httpx.Response(200, content=route)
 
-    def lookup(self, **options):
-        return Lookup(note=self.notes.append, given_fetcher=self.fetcher, **options)
+    def resolver(self, **options):
+        return Resolver(note=self.notes.append, given_fetcher=self.fetcher, **options)
 
     def documents(self, target, **options):
-        with self.lookup(**options) as lookup:
-            return list(snapshots(str(target), lookup))
+        with self.resolver(**options) as resolver:
+            found = (item for item in find(str(target), resolver) if isinstance(item, Found))
+            return [item.load() for item in found if not item.is_repeat]
 
     def host_on_github(self, repo, commit, files, refs=("HEAD", "main")):
         api = f"https://api.github.com/repos/{repo}"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.sources import archives
 from kernelindex.sources.archives import Archive
-from kernelindex.sources.latex import inputs_of
+from kernelindex.sources.selection import inputs_of
 from tests.sources.rigs import documents, latex, readme, tar_of
 
 

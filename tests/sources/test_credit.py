@@ -5,10 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.model.origin import Author
-from kernelindex.sources.cff import work_from_cff
-from kernelindex.sources.licenses import license_of
-from kernelindex.sources.names import author_named
-from kernelindex.sources.pages import page_document, page_facts
+from kernelindex.sources.credit import author_named, license_of, page_facts, work_from_cff
+from kernelindex.sources.urls import page_document
 from tests.sources.rigs import MIT, page
 
 URL = "https://blog.example/post"

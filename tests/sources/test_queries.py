@@ -1,8 +1,13 @@
 import pytest
 
 from kernelindex.index.index import Index
-from kernelindex.sources.addresses import hide_credentials
-from kernelindex.sources.pages import clean_link, has_secret, page_document, present_name
+from kernelindex.sources.urls import (
+    clean_link,
+    has_secret,
+    hide_credentials,
+    page_document,
+    present_name,
+)
 from tests.sources.rigs import Internet, page, web_server
 from tests.support import records, run
 

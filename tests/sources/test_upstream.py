@@ -4,7 +4,7 @@ import pytest
 
 from kernelindex.model.errors import FetchError
 from kernelindex.sources import git
-from kernelindex.sources.git.command import run
+from kernelindex.sources.git import run
 from tests.sources.rigs import Repo
 
 ADDRESS = "https://me:secret@git.example/kernels"
@@ -96,7 +96,7 @@ def test_the_token_is_offered_to_github_alone_once_it_limits_anonymous_fetches(
         return ""
 
     monkeypatch.setenv("GITHUB_TOKEN", "secret")
-    monkeypatch.setattr("kernelindex.sources.git.upstream.run", limited)
+    monkeypatch.setattr("kernelindex.sources.git.run", limited)
     upstream = git.Upstream(address, folder)
     upstream.tip(None)
     with suppress(FetchError):

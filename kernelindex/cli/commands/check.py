@@ -9,7 +9,7 @@ from kernelindex.cli.output import print_records, say, warn
 from kernelindex.index.check import Check, check
 from kernelindex.index.index import Index
 from kernelindex.model.wording import counted, figure_text, place_text, statement
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 
 _CHANGED = 1
 _CANNOT_TELL = 3
@@ -34,7 +34,7 @@ def command(
     """
     counts: Counter[str] = Counter()
     reasons: set[str | None] = set()
-    with Index(db, note=warn) as index, Lookup(note=warn) as lookup:
+    with Index(db, note=warn) as index, Resolver(note=warn) as lookup:
         named = [index.show(claim_id) for claim_id in ids]
         found = index.search(query or "", sort="source") if query is not None or not ids else ()
         for result in check(index.store, chain(named, found), lookup):

@@ -12,7 +12,7 @@ from kernelindex.index import extract
 from kernelindex.index.indexing import open_store
 from kernelindex.index.ingest import Outcome, ingest
 from kernelindex.model.wording import counted
-from kernelindex.sources.targets import Found
+from kernelindex.sources.items import Found
 
 
 @click.command("ingest")

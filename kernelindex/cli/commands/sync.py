@@ -11,8 +11,8 @@ from kernelindex.index.indexing import open_store
 from kernelindex.index.sync import Synced, sync
 from kernelindex.model.wording import counted
 from kernelindex.sources.http import Fetcher
-from kernelindex.sources.pull import Session
-from kernelindex.sources.pull.save import Saver
+from kernelindex.sources.pull.saved import Saver
+from kernelindex.sources.pull.session import Session
 from kernelindex.sources.pull.tasks import folder_tasks, network_tasks
 
 _LINES_SHOWN = 5

@@ -11,6 +11,7 @@ from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.captions import with_captions
 from kernelindex.readers.formats.document import Document
 from kernelindex.readers.text import head
+from kernelindex.sources.feeds import is_feed
 
 FORMATS = ("pdf", "feed", "html", "latex", "rst", "markdown", "text")
 
@@ -28,7 +29,6 @@ _BY_SUFFIX = {
 }
 _TEXT_SUFFIXES = ("", ".txt", ".text", ".log", ".out")
 _XML_PROLOGUE = r"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE (?!html)[^>\[]*+(?:\[.*?\])?\s*>)*+"
-_FEED = re.compile(_XML_PROLOGUE + r"<(?:rss|(?:\w+:)?feed|rdf:RDF)[\s>]", re.DOTALL)
 _PAGE = re.compile(_XML_PROLOGUE + r"<(?:!doctype html|html|head|body)\b", re.DOTALL | re.I)
 _FRAGMENT = re.compile(r"\s*<(?:article|div|h1|main|meta|p|section|table|title)[\s>]", re.I)
 _LATEX = re.compile(r"^\\(?:documentclass|begin\{(?:document|tabular|table)\*?\})", re.MULTILINE)
@@ -43,7 +43,7 @@ def format_of(snapshot: Snapshot) -> str | None:
     start = head(snapshot)
     suffix = _suffix(snapshot)
     named = _BY_SUFFIX.get(suffix)
-    if _FEED.match(start):
+    if is_feed(start.encode()):
         return "feed"
     if named != "markdown" and _PAGE.match(start):
         return "html"

@@ -8,21 +8,21 @@ from kernelindex.rerun.adapters import eligibility, gpumode, kernelbench, librar
 from kernelindex.rerun.adapters.definitions import cases as definitions
 from kernelindex.rerun.adapters.definitions.dataset import PROBLEM_FILE
 from kernelindex.rerun.case import Case, Claimed
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 
 
 def case_for(
     claim: Claim,
     entry: Path | None = None,
     solution: Path | None = None,
-    lookup: Lookup | None = None,
+    lookup: Resolver | None = None,
 ) -> Case:
     """`entry` stands in for the claim's pinned source, and `solution` for the code it measured.
 
     Raises InputError to say what is missing, and FetchError if the source cannot be reached.
     """
     if lookup is None:
-        with Lookup() as opened:
+        with Resolver() as opened:
             return case_for(claim, entry, solution, opened)
     _require_existing(entry, solution)
     if lacks := eligibility.unmeasurable(claim):

@@ -20,7 +20,7 @@ from kernelindex.rerun.adapters.source_code import cpu_environment, require_name
 from kernelindex.rerun.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 from kernelindex.rerun.claimed import claimed_from
 from kernelindex.rerun.pair import read_source, top_level_names
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 
 TASK_FILE = "task.yml"
 
@@ -59,7 +59,7 @@ class _Competition(BaseModel):
     problems: list[_Board] = []
 
 
-def claim_case(claim: Claim, entry: Path | None, solution: Path, lookup: Lookup) -> Case:
+def claim_case(claim: Claim, entry: Path | None, solution: Path, lookup: Resolver) -> Case:
     board = claim.context["board"]
     if entry and (entry.is_file() or (entry / TASK_FILE).is_file()):
         place, path = _in_task_folder(entry)

@@ -13,7 +13,7 @@ from kernelindex.rerun.adapters.source_code import cpu_environment, require_name
 from kernelindex.rerun.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 from kernelindex.rerun.claimed import claimed_from
 from kernelindex.rerun.pair import read_source
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 
 _DRIVER = "drive_kernelbench.py"
 _EAGER = Entry(_DRIVER, "model", "PyTorch eager", builds=True)
@@ -25,7 +25,7 @@ _HALF_DTYPES = {"fp16": "float16", "bf16": "bfloat16"}
 _FLUSHES_CACHE_SINCE = "2025-12-15"
 
 
-def claim_case(claim: Claim, entry: Path | None, solution: Path | None, lookup: Lookup) -> Case:
+def claim_case(claim: Claim, entry: Path | None, solution: Path | None, lookup: Resolver) -> Case:
     """The claim is a timing of the problem itself, so a ModelNew gives no verdict on it."""
     place, path = _find_problem(claim, entry, lookup)
     doubt = _confirm_identity(claim, place, path, is_given=entry is not None)
@@ -93,7 +93,7 @@ def _case(
     )
 
 
-def _find_problem(claim: Claim, entry: Path | None, lookup: Lookup) -> tuple[Place, str]:
+def _find_problem(claim: Claim, entry: Path | None, lookup: Resolver) -> tuple[Place, str]:
     name = claim.context["problem"]
     in_level = f"level{claim.context['level']}/{name}"
     if entry is None:

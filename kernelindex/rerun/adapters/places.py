@@ -22,12 +22,12 @@ from kernelindex.rerun.pair import read_source
 from kernelindex.sources import git
 from kernelindex.sources.catalog import HuggingFaceFiles
 from kernelindex.sources.github import GitHub
+from kernelindex.sources.items import Resolver
+from kernelindex.sources.pull.files import open_tree
 from kernelindex.sources.pull.session import Session
-from kernelindex.sources.pull.trees import open_tree
+from kernelindex.sources.refetch import Refetcher
 from kernelindex.sources.remote import GITHUB, HUGGING_FACE, parse_remote
-from kernelindex.sources.targets import Lookup
-from kernelindex.sources.targets.again import Revisit
-from kernelindex.sources.targets.repositories import fetch_clone
+from kernelindex.sources.repositories import fetch_clone
 
 _FULL_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -81,11 +81,11 @@ class Folder(Place):
 class Pinned(Place):
     """What a commit holds never changes, so each file is fetched once and kept in the cache."""
 
-    def __init__(self, repository: str, commit: str, lookup: Lookup) -> None:
+    def __init__(self, repository: str, commit: str, lookup: Resolver) -> None:
         if not _FULL_COMMIT.fullmatch(commit):
             raise InputError(f"{commit!r} is not a whole commit hash. Give the entry with --entry.")
         self._repository, self._commit, self._lookup = repository, commit, lookup
-        self._revisit = Revisit(lookup)
+        self._revisit = Refetcher(lookup)
 
     def describe(self, path: str) -> str:
         return f"{path} in {shown_address(self._repository)} at {self._commit[:12]}"
@@ -149,7 +149,7 @@ class Pinned(Place):
 _OPEN: dict[tuple[int, str, str], Pinned] = {}
 
 
-def pinned(repository: str, commit: str, lookup: Lookup) -> Pinned:
+def pinned(repository: str, commit: str, lookup: Resolver) -> Pinned:
     """One for as long as the lookup is open, so that a batch clones a repository once."""
     key = (id(lookup), repository, commit)
     if key not in _OPEN:
@@ -158,7 +158,7 @@ def pinned(repository: str, commit: str, lookup: Lookup) -> Pinned:
     return _OPEN[key]
 
 
-def place_of(claim: Claim, lookup: Lookup) -> tuple[Place, PurePosixPath]:
+def place_of(claim: Claim, lookup: Resolver) -> tuple[Place, PurePosixPath]:
     """The place that holds a claim's document, and the document's path there."""
     provenance = claim.provenance
     path = PurePosixPath(provenance.path or "")

@@ -14,7 +14,7 @@ from kernelindex.rerun.case import Case
 from kernelindex.rerun.harness.options import Options
 from kernelindex.rerun.jobs import Job, job_for, not_run
 from kernelindex.rerun.result import Rerun
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 from kernelindex.store import Store
 
 
@@ -40,7 +40,7 @@ class Batch:
     def plan(self, claims: Iterable[Claim], entry: Path | None = None) -> Plan:
         """This may fetch entries, but runs nothing and writes nothing to the index."""
         plan = Plan()
-        with Lookup() as lookup:
+        with Resolver() as lookup:
             for claim in claims:
                 if done := self._result_of(claim):
                     plan.earlier.append(done)
@@ -64,7 +64,7 @@ class Batch:
                 return Rerun.model_validate({**stored.result, "claim_id": claim.id, "samples": []})
         return None
 
-    def _job_for(self, claim: Claim, entry: Path | None, lookup: Lookup) -> Job | Rerun:
+    def _job_for(self, claim: Claim, entry: Path | None, lookup: Resolver) -> Job | Rerun:
         """An entry that does not suit one claim may still suit the others."""
         try:
             return job_for(self._store, claim, entry=entry, lookup=lookup)

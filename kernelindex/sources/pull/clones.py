@@ -14,15 +14,13 @@ from typing import NamedTuple
 
 from kernelindex.model.errors import FetchError, OfflineError
 from kernelindex.sources import git
-from kernelindex.sources.git.command import run
+from kernelindex.sources.cache import DownloadCache
 from kernelindex.sources.remote import Remote
-from kernelindex.sources.reply_cache import ReplyCache
 
 _MAX_FAILURES_IN_A_ROW = 3
-_FILE_MODES = ("100644", "100755")
 
 
-class Listing(NamedTuple):
+class _CommitFiles(NamedTuple):
     """A commit's time, and the git hash of each ordinary file in it."""
 
     committed_at: str
@@ -40,7 +38,7 @@ class Clones:
     """The temporary clones of one `sync`. Every method raises `FetchError` where git fails."""
 
     def __init__(self) -> None:
-        self._cache = ReplyCache()
+        self._cache = DownloadCache()
         self._resources = ExitStack()
         self._clones: dict[str, _Clone] = {}
         self._is_reached = False
@@ -57,17 +55,14 @@ class Clones:
             raise FetchError(f"{remote}: has no branch '{branch or 'HEAD'}'.")
         return sha
 
-    def listing(self, remote: Remote, sha: str) -> Listing:
+    def listing(self, remote: Remote, sha: str) -> _CommitFiles:
         def from_git() -> bytes:
             repository = self._with_commit(remote, sha).repository
             if (commit := repository.commit(sha)) is None:
                 raise FetchError(f"{remote}: {sha} is not a commit.")
-            rows = run(repository.folder, "ls-tree", "-r", "-z", sha).split("\0")
-            entries = (row.partition("\t") for row in rows if row.startswith(_FILE_MODES))
-            hashes = {path: details.split()[2] for details, _, path in entries}
-            return json.dumps([commit.date, hashes]).encode()
+            return json.dumps([commit.date, repository.file_hashes(sha)]).encode()
 
-        return Listing(*json.loads(self._cached(f"git listing {sha}", from_git)))
+        return _CommitFiles(*json.loads(self._cached(f"git listing {sha}", from_git)))
 
     def last_change(self, remote: Remote, sha: str, path: str) -> git.Commit | None:
         def from_git() -> bytes:

@@ -12,9 +12,9 @@ import httpx
 from kernelindex.model.errors import FetchError
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.sources.catalog import Api, Entry
-from kernelindex.sources.http import Reply, StatusError
+from kernelindex.sources.http import Response, StatusError
+from kernelindex.sources.items import Found
 from kernelindex.sources.pull.session import Session, origin_in
-from kernelindex.sources.targets import Found
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class _Service:
     def url(self, path: str, **query: str | int) -> str:
         return str(httpx.URL(f"{self.location.url}/{path}", params=query or None))
 
-    def get(self, url: str) -> Reply:
+    def get(self, url: str) -> Response:
         return self.session.fetcher.get(url, accept="application/json")
 
     def snapshot(self, url: str, data: bytes, reader: str | None = None) -> Snapshot:
@@ -58,22 +58,22 @@ def _fail(error: FetchError) -> Snapshot:
     raise error
 
 
-def _field(reply: Reply, kind: type[T], *keys: str) -> T:
-    value: Any = reply.json()
+def _field(response: Response, kind: type[T], *keys: str) -> T:
+    value: Any = response.json()
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     if not isinstance(value, kind):
         raise FetchError(
-            f"{reply.url}: the reply lacks {'.'.join(keys) or 'a list'}, so the service has "
+            f"{response.url}: the response lacks {'.'.join(keys) or 'a list'}, so the service has "
             "failed or changed. Try again later."
         )
     return value
 
 
-def _by_id(reply: Reply, *keys: str) -> dict[int, dict[str, Any]]:
-    listed = _field(reply, list, *keys)
+def _by_id(response: Response, *keys: str) -> dict[int, dict[str, Any]]:
+    listed = _field(response, list, *keys)
     if not all(isinstance(item, dict) and isinstance(item.get("id"), int) for item in listed):
-        raise FetchError(f"{reply.url}: an item has no id, so the service has changed.")
+        raise FetchError(f"{response.url}: an item has no id, so the service has changed.")
     return {item["id"]: item for item in listed}
 
 
@@ -87,17 +87,19 @@ def _sol_execbench(service: _Service) -> Iterator[Found]:
 
 
 def _submissions(service: _Service, kernel: int) -> bytes | None:
-    """Every page as one reply: a new submission moves the others from page to page."""
+    """Every page as one response: a new submission moves the others from page to page."""
     first = service.get(service.url("submissions", kernel_id=kernel))
     found, total = _by_id(first, "data", "submissions"), _field(first, int, "data", "total")
     offset = len(found)
     if offset >= total:
         return first.data if found else None
     while offset < total:
-        reply = service.get(service.url("submissions", kernel_id=kernel, offset=offset))
-        page = _by_id(reply, "data", "submissions")
+        response = service.get(service.url("submissions", kernel_id=kernel, offset=offset))
+        page = _by_id(response, "data", "submissions")
         if not page:
-            raise FetchError(f"{reply.url}: ends before its {total} submissions. Try again later.")
+            raise FetchError(
+                f"{response.url}: ends before its {total} submissions. Try again later."
+            )
         if page.keys() <= found.keys():
             service.session.note(f"{first.url}: gives only {len(found)} of {total} submissions.")
             break
@@ -109,8 +111,8 @@ def _submissions(service: _Service, kernel: int) -> bytes | None:
 
 def _gpumode(service: _Service) -> Iterator[Found]:
     def ranked(url: str) -> bytes | None:
-        reply = service.get(url)
-        return reply.data if _field(reply, dict, "data", "rankings") else None
+        response = service.get(url)
+        return response.data if _field(response, dict, "data", "rankings") else None
 
     for board in _by_id(service.get(service.url("leaderboard-summaries")), "data", "leaderboards"):
         url = service.url(f"leaderboard/{board}")
@@ -131,18 +133,18 @@ def _dataset_rows(service: _Service) -> Iterator[Found]:
         for offset in count(0, _DATASET_PAGE):
             url = service.url("filter", **query, offset=offset, length=_DATASET_PAGE)
             try:
-                reply = service.get(url)
-                rows = _field(reply, list, "rows")
+                response = service.get(url)
+                rows = _field(response, list, "rows")
             except FetchError as error:
                 yield Found(url, partial(_fail, _explained(error, config)))
                 break
-            if reply.json().get("partial"):
+            if response.json().get("partial"):
                 service.session.note(
                     f"{config}: the dataset server searches only its first 5 GB, "
                     "so any later runs are left out."
                 )
             if rows:
-                yield Found.of(service.snapshot(url, reply.data), named=False)
+                yield Found.of(service.snapshot(url, response.data), named=False)
             if len(rows) < _DATASET_PAGE:
                 break
 
@@ -159,12 +161,12 @@ def _explained(error: FetchError, config: str) -> FetchError:
 def _inferencex(service: _Service) -> Iterator[Found]:
     def results(url: str) -> bytes | None:
         try:
-            reply = service.get(url)
+            response = service.get(url)
         except StatusError as error:
             if error.status != 400:
                 raise
             raise FetchError(f"{url}: no such model. Correct `select` in the entry.") from error
-        return reply.data if _field(reply, list) else None
+        return response.data if _field(response, list) else None
 
     for model in _inferencex_models(service):
         url = service.url("benchmarks", model=model)
@@ -185,12 +187,12 @@ def _inferencex_models(service: _Service) -> Iterator[str]:
 def _listed_models(service: _Service) -> list[str]:
     """The values that the service's OpenAPI document allows for `benchmarks?model=`."""
     benchmarks = httpx.URL(service.url("benchmarks"))
-    reply = service.get(str(benchmarks.join("../openapi.json")))
-    for parameter in _field(reply, list, "paths", benchmarks.path, "get", "parameters"):
+    response = service.get(str(benchmarks.join("../openapi.json")))
+    for parameter in _field(response, list, "paths", benchmarks.path, "get", "parameters"):
         match parameter:
             case {"name": "model", "schema": {"enum": list(models)}}:
                 return [str(model) for model in models]
-    raise FetchError(f"{reply.url}: lists no models, so the service has changed.")
+    raise FetchError(f"{response.url}: lists no models, so the service has changed.")
 
 
 _SERVICES = {

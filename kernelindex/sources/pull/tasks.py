@@ -1,4 +1,4 @@
-"""Decide what a `sync` will pull."""
+"""Decide what a `sync` will pull, and list the documents there."""
 
 import difflib
 from collections.abc import Callable, Iterable
@@ -8,10 +8,13 @@ from pathlib import Path
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note
-from kernelindex.sources.catalog import Entry, Location, load_catalog, load_entry
-from kernelindex.sources.pull import Session, pull
-from kernelindex.sources.pull.folder import FolderDocument, check_hashes, folder_documents
-from kernelindex.sources.targets import Found, Item
+from kernelindex.sources.arxiv import full_text, look_up
+from kernelindex.sources.catalog import Api, Entry, Files, Location, Paper, load_catalog, load_entry
+from kernelindex.sources.items import Found, Item
+from kernelindex.sources.pull.files import file_items
+from kernelindex.sources.pull.saved import FolderDocument, check_hashes, folder_documents
+from kernelindex.sources.pull.services import service_items
+from kernelindex.sources.pull.session import Session
 
 
 @dataclass(frozen=True)
@@ -98,3 +101,16 @@ def folder_tasks(names: Iterable[str], folder: Path) -> list[Task]:
         return Task(source, [lambda note: items], is_known=source in load_catalog())
 
     return [task(source, documents) for source, documents in chosen.items()]
+
+
+def pull(entry: Entry, location: Location, session: Session) -> Iterable[Item]:
+    """A location's documents. Files are downloaded one at a time, as they are loaded."""
+    if isinstance(location, Files):
+        return file_items(entry, location, session)
+    if isinstance(location, Api):
+        return service_items(entry, location, session)
+    assert isinstance(location, Paper)
+    version = None if session.latest else location.version
+    paper = look_up(session.fetcher, location.id, version, session.note)
+    papers = full_text(session.fetcher, paper, session.note)
+    return [Found.of(snapshot, named=False) for snapshot in papers]

@@ -41,5 +41,5 @@ def test_entities_are_never_expanded(tmp_path):
 
 
 def test_a_feed_cut_short_is_named():
-    with pytest.raises(InputError, match=r"feed\.xml, line 4: the feed is not well-formed"):
+    with pytest.raises(InputError, match=r"feed\.xml: the feed is cut short"):
         summary(ATOM[:-20])

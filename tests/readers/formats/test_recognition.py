@@ -18,7 +18,7 @@ from tests.support import snapshot_of
         ("index.xml", '<?xml version="1.0"?><!-- x --><feed xmlns="a">', "feed"),
         ("pom.xml", "<project/>", None),
         ("kernel.cu", "// 2x faster", None),
-        ("picture.md", b"\x89PNG\r\n\x1a\n", None),
+        ("picture.md", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", None),
     ],
 )
 def test_content_that_leaves_no_doubt_outranks_the_name(path, data, expected):

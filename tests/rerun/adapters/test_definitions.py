@@ -14,8 +14,8 @@ from kernelindex.rerun.adapters.drivers.drive_definition_inputs import make_inpu
 from kernelindex.rerun.adapters.eligibility import missing_for_rerun
 from kernelindex.rerun.case import Protocol
 from kernelindex.sources.http import Fetcher
+from kernelindex.sources.items import Resolver
 from kernelindex.sources.remote import LFS_POINTER
-from kernelindex.sources.targets import Lookup
 from tests.rerun.adapters.entries import (
     DEFINITION,
     RETURNING,
@@ -101,7 +101,7 @@ def test_a_hosted_dataset_is_fetched_once():
     def case(handler):
         claim = traced_claims(repository="https://huggingface.co/datasets/lab/traces")[2]
         with Fetcher(httpx.MockTransport(handler), sleep=lambda seconds: None) as fetcher:
-            return case_for(claim, lookup=Lookup(given_fetcher=fetcher))
+            return case_for(claim, lookup=Resolver(given_fetcher=fetcher))
 
     with pytest.raises(FetchError, match="--entry"):
         case(refuse)

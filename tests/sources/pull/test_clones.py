@@ -211,7 +211,7 @@ def test_when_git_is_refused_it_is_left_alone_and_files_come_one_by_one(forge, t
 
 def test_without_git_files_come_one_by_one(forge, tmp_path, monkeypatch):
     (lab,) = several_labs(forge, tmp_path, 1, 2)
-    monkeypatch.setattr("kernelindex.sources.git.command.command_line", lambda *_: ["./no-git"])
+    monkeypatch.setattr("kernelindex.sources.git.command_line", lambda *_: ["./no-git"])
     result = run("sync", lab)
     assert (result.exit_code, "git is not installed" in result.stderr) == (0, True)
     assert forge.counts[RAW] == 2

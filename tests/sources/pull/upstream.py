@@ -9,7 +9,7 @@ import httpx
 
 from kernelindex.index.sync import sync
 from kernelindex.sources.http import Fetcher
-from kernelindex.sources.pull import Session
+from kernelindex.sources.pull.session import Session
 from kernelindex.sources.pull.tasks import network_tasks
 
 PIN, NEWEST = "a" * 40, "b" * 40

@@ -18,14 +18,14 @@ from kernelindex.rerun.adapters.places import Folder, place_of
 from kernelindex.rerun.adapters.sizes import label
 from kernelindex.rerun.case import Case, Claimed, Protocol
 from kernelindex.rerun.claimed import claimed_from
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 
 _REFERENCE_SUBJECT = "reference code"
 # When each harness went from device events to CUPTI.
 _FLASHINFER_KERNEL_TIMER_SINCE, _SOL_KERNEL_TIMER_SINCE = "2026-02-24", "2026-04-15"
 
 
-def claim_case(claim: Claim, entry: Path | None, solution: Path | None, lookup: Lookup) -> Case:
+def claim_case(claim: Claim, entry: Path | None, solution: Path | None, lookup: Resolver) -> Case:
     dataset = _given_dataset(entry) if entry else _dataset_of(claim, lookup)
     definition, where = dataset.definition(claim.context["definition"])
     workloads = _claimed_workloads(claim, dataset, definition)
@@ -70,7 +70,7 @@ def _given_dataset(entry: Path) -> Dataset:
     return Dataset(Folder(entry if entry.is_dir() else entry.parent))
 
 
-def _dataset_of(claim: Claim, lookup: Lookup) -> Dataset:
+def _dataset_of(claim: Claim, lookup: Resolver) -> Dataset:
     place, trace = place_of(claim, lookup)
     folder = next((folder for folder in trace.parents if folder.name == "traces"), None)
     if folder is None:

@@ -4,14 +4,18 @@ import codecs
 import posixpath
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from kernelindex.model.errors import FetchError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
-from kernelindex.sources.http import Fetcher, Reply
-from kernelindex.sources.pages import clean_url, has_secret, page_document, page_facts, site_of
-from kernelindex.sources.targets.containers import is_feed
+from kernelindex.sources.credit import page_facts
+from kernelindex.sources.feeds import is_feed
+from kernelindex.sources.urls import clean_url, has_secret, page_document, site_of
+
+if TYPE_CHECKING:
+    from kernelindex.sources.http import Fetcher, Response
 
 PAGE_TYPES = "text/html,application/xhtml+xml,*/*;q=0.8"
 
@@ -21,7 +25,7 @@ _FILE_NAME = re.compile(
     re.IGNORECASE,
 )
 _PAGE_START = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.*?-->\s*+)*+<(?:!doctype html|html)", re.I | re.S
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.*?-->\s*+)*+<(?:!doctype\s+html|html)", re.I | re.S
 )
 _NOTICE_TITLE = re.compile(
     r"(?:(?:error )?[45]\d\d\W*)?(?:(?:error )?[45]\d\d|(?:page |file )?not found|access denied"
@@ -33,20 +37,24 @@ _NOTICE_TITLE = re.compile(
 )
 
 
-def is_page(reply: Reply) -> bool:
-    if _PAGE_START.match(reply.data, endpos=4_096):
+def starts_as_page(data: bytes) -> bool:
+    return bool(_PAGE_START.match(data, endpos=4_096))
+
+
+def is_page(response: "Response") -> bool:
+    if starts_as_page(response.data):
         return True
-    is_markup = reply.data[:100].lstrip().startswith(b"<") and not is_feed(reply.data)
-    return is_markup and reply.media_type in ("text/html", "application/xhtml+xml")
+    is_markup = response.data[:100].lstrip().startswith(b"<") and not is_feed(response.data)
+    return is_markup and response.media_type in ("text/html", "application/xhtml+xml")
 
 
-def web_snapshot(fetcher: Fetcher, asked: str, reply: Reply) -> Snapshot:
+def web_snapshot(fetcher: "Fetcher", asked: str, response: "Response") -> Snapshot:
     """What `asked` led to. A notice sent with status 200 is an error, not a new version."""
     # A signed download link is different every time; the address that led to it is not.
-    address = asked if has_secret(reply.url) else reply.url
+    address = asked if has_secret(response.url) else response.url
     url = clean_url(address)
     name = posixpath.basename(unquote(urlsplit(url).path))
-    is_public = not (has_secret(asked) or fetcher.is_private(reply.url))
+    is_public = not (has_secret(asked) or fetcher.is_private(response.url))
     origin = Origin(
         document=page_document(address),
         source=site_of(url),
@@ -54,30 +62,32 @@ def web_snapshot(fetcher: Fetcher, asked: str, reply: Reply) -> Snapshot:
         url=url,
         partial_url=has_secret(address),
     )
-    hints = Hints(encoding=_declared_encoding(reply))
-    if not is_page(reply):
+    hints = Hints(encoding=_declared_encoding(response))
+    if not is_page(response):
         # Figures from a paper or a feed may be quoted; a data file's licence is unknown.
-        shareable = is_public and (reply.data.startswith(b"%PDF") or is_feed(reply.data))
+        shareable = is_public and (response.data.startswith(b"%PDF") or is_feed(response.data))
         facts = {"path": name if _FILE_NAME.fullmatch(name) else None, "shareable": shareable}
-        return Snapshot(origin.model_copy(update=facts), reply.data, hints)
+        return Snapshot(origin.model_copy(update=facts), response.data, hints)
     if re.search(r"\.(?:csv|tsv|jsonl?|parquet|xlsx|pdf|gz|zip)$", urlsplit(asked).path, re.I):
         raise FetchError(
             f"{clean_url(asked)}: the server sent a web page instead of the file. "
             "Give the link that downloads it."
         )
-    page = page_facts(reply.data, url, hints.encoding)
+    page = page_facts(response.data, url, hints.encoding)
     if _NOTICE_TITLE.fullmatch(page.work.title):
         raise FetchError(
             f"{clean_url(asked)}: the server sent a notice titled '{page.work.title}' instead of "
             "the page. Try again later, or save the page from a browser and ingest that."
         )
     credit = {"work": page.work, "published_at": page.modified, "shareable": is_public}
-    return Snapshot(origin.model_copy(update=credit), reply.data, hints)
+    return Snapshot(origin.model_copy(update=credit), response.data, hints)
 
 
-def _declared_encoding(reply: Reply) -> str | None:
+def _declared_encoding(response: "Response") -> str | None:
     """The header's charset, unless it is one that servers send by default whatever they serve."""
-    declared = re.search(r'^text/.*charset="?([\w-]+)', reply.headers.get("content-type", ""), re.I)
+    declared = re.search(
+        r'^text/.*charset="?([\w-]+)', response.headers.get("content-type", ""), re.I
+    )
     with suppress(LookupError):
         if declared and (name := codecs.lookup(declared[1]).name) not in _DEFAULT_CHARSETS:
             return name

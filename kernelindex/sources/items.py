@@ -1,4 +1,4 @@
-"""What a target holds, and what finding that out needs."""
+"""What a target holds: documents, deletions and renames. `Resolver` is what finding them needs."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -81,7 +81,7 @@ Item = Found | Absences | Renames | Listing
 
 
 @dataclass
-class Lookup:
+class Resolver:
     """How to read targets. It holds downloads and clones open until it is closed."""
 
     ref: str | None = None

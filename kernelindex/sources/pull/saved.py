@@ -1,19 +1,136 @@
-"""Read a folder of saved files, checking each against its manifest."""
+"""The folder that `sync --save` writes and `sync --from` reads, with its `manifest.json`."""
 
 import hashlib
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kernelindex.model.errors import InputError, LimitError
-from kernelindex.model.limits import MAX_FILE_BYTES, MIB
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from kernelindex.model.errors import InputError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
-from kernelindex.sources.catalog import Entry, load_catalog, locations_of
-from kernelindex.sources.pull.manifest import MANIFEST, SavedDocument, SavedFile, read_manifest
+from kernelindex.sources.catalog import Entry, first_problem, load_catalog, locations_of
+from kernelindex.sources.local import read_file
 from kernelindex.sources.pull.session import file_origin
 from kernelindex.sources.remote import GITHUB, Remote
 from kernelindex.sources.revision import default_work
+
+MANIFEST = "manifest.json"
+
+_UNSAFE = re.compile(r"[^\w.+-]", re.ASCII)
+_LONGEST_NAME = 100
+
+
+class SavedFile(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+    file: str = Field(description="Its path from the top of the folder")
+    sha256: str = Field(pattern="^[0-9a-fA-F]{64}$")
+
+
+class SavedDocument(SavedFile):
+    """`sync --save` writes `document`. A manifest made by hand may give the fields before it."""
+
+    format: str | None = None
+    repo: str | None = Field(default=None, description="On GitHub")
+    commit: str | None = None
+    path: str | None = None
+    url: str | None = None
+    license: str | None = None
+    origin: str | None = Field(default=None, description="What this file is an excerpt of")
+    document: Origin | None = None
+    hints: Hints | None = None
+    siblings: dict[str, SavedFile] = Field(default={}, description="Other files its reader needs")
+
+
+_MANIFEST = TypeAdapter(list[SavedDocument])
+
+
+def read_manifest(path: Path) -> list[SavedDocument]:
+    try:
+        return _MANIFEST.validate_json(read_file(path).removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        raise InputError(
+            f"{path}: {first_problem(error)}. Write the folder again with `sync --save`."
+        ) from error
+
+
+def manifest_bytes(documents: list[SavedDocument]) -> bytes:
+    return _MANIFEST.dump_json(documents, indent=1, exclude_none=True) + b"\n"
+
+
+def watched(snapshot: Snapshot) -> tuple[Snapshot, dict[str, bytes]]:
+    """The snapshot, and a table that gathers the siblings which its reader asks for."""
+    siblings: dict[str, bytes] = {}
+
+    def sibling(name: str) -> bytes | None:
+        if (data := snapshot.sibling(name)) is not None:
+            siblings[name] = data
+        return data
+
+    return replace(snapshot, sibling=sibling), siblings
+
+
+class Saver:
+    """Adds to what the folder holds. A newer version of a document replaces the older."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        earlier = read_manifest(folder / MANIFEST) if (folder / MANIFEST).exists() else []
+        self._documents = {
+            saved.document.document: saved for saved in earlier if saved.document is not None
+        }
+        if len(self._documents) != len(earlier):
+            raise InputError(
+                f"{folder / MANIFEST}: was not written by `sync --save`. Save to another folder."
+            )
+        self.write_manifest()  # so that a folder which cannot be written fails before any download
+
+    def add(self, snapshot: Snapshot, siblings: dict[str, bytes]) -> None:
+        origin = snapshot.origin
+        repo = (origin.repository or "").partition("https://github.com/")[2]
+        self._documents[origin.document] = SavedDocument(
+            **self._keep(origin.source, snapshot.name, snapshot.data).model_dump(),
+            format=snapshot.hints.reader,
+            repo=repo or None,
+            commit=origin.commit,
+            path=origin.path,
+            url=origin.url,
+            license=origin.license,
+            document=origin,
+            hints=snapshot.hints,
+            siblings={
+                name: self._keep(origin.source, name, data) for name, data in siblings.items()
+            },
+        )
+
+    def write_manifest(self) -> None:
+        self._write(MANIFEST, manifest_bytes(list(self._documents.values())))
+
+    def _keep(self, source: str, name: str, data: bytes) -> SavedFile:
+        # Named by content, so that an interrupted run never spoils what the manifest lists.
+        sha256 = hashlib.sha256(data).hexdigest()
+        base = _UNSAFE.sub("_", name.rpartition("/")[2])[-_LONGEST_NAME:]
+        file = f"{_UNSAFE.sub('_', source).lstrip('.') or '_'}/{sha256[:12]}-{base}"
+        self._write(file, data)
+        return SavedFile(file=file, sha256=sha256)
+
+    def _write(self, name: str, data: bytes) -> None:
+        path = self._folder / name
+        partial = path.with_name(f"{path.name}.part")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.exists():
+                partial.touch()
+                partial.chmod(path.stat().st_mode | 0o200)
+            partial.write_bytes(data)
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(
+                f"{path}: cannot be written ({error.strerror}). Save to another folder."
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -33,12 +150,7 @@ class FolderDocument:
 
     def read(self, saved: SavedFile) -> bytes:
         path = self._locate(saved.file)
-        try:
-            if path.stat().st_size > MAX_FILE_BYTES:
-                raise LimitError(f"{path}: larger than {MAX_FILE_BYTES // MIB} MiB. Split it.")
-            data = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
+        data = read_file(path)
         if hashlib.sha256(data).hexdigest() != saved.sha256.lower():
             raise InputError(
                 f"{path}: its sha256 hash is not the one in {self.manifest}, so it has been "

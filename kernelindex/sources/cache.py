@@ -13,7 +13,7 @@ from platformdirs import user_cache_path
 from kernelindex.model.limits import MIB
 
 _MAX_TOTAL_BYTES = 1024 * MIB
-_MAX_REPLY_BYTES = 128 * MIB
+_MAX_RESPONSE_BYTES = 128 * MIB
 _KEPT_HEADERS = ("etag", "last-modified", "content-type", "link")
 
 
@@ -22,8 +22,8 @@ class Cached(NamedTuple):
     data: bytes
 
 
-class ReplyCache:
-    """One file a reply: a line of JSON, then the body. A cache that fails is only a miss."""
+class DownloadCache:
+    """One file a response: a line of JSON, then the body. A cache that fails is only a miss."""
 
     def __init__(self) -> None:
         self._folder = user_cache_path("kernelindex") / "http"
@@ -41,12 +41,12 @@ class ReplyCache:
             return None
 
     def put(self, key: str, headers: dict[str, str], data: bytes) -> None:
-        """Keep a reply that has an ETag, with which to ask whether it has changed."""
+        """Keep a response that has an ETag, with which to ask whether it has changed."""
         if "etag" in headers and "no-store" not in headers.get("cache-control", ""):
             self.keep(key, data, {name: headers[name] for name in _KEPT_HEADERS if name in headers})
 
     def keep(self, key: str, data: bytes, headers: dict[str, str] | None = None) -> None:
-        if len(data) > _MAX_REPLY_BYTES:
+        if len(data) > _MAX_RESPONSE_BYTES:
             return
         header = json.dumps({"headers": headers or {}, "sha256": hashlib.sha256(data).hexdigest()})
         with suppress(OSError):
@@ -57,7 +57,7 @@ class ReplyCache:
             Path(temporary).replace(self._path(key))
 
     def prune(self) -> None:
-        """Drop the oldest replies that do not fit."""
+        """Drop the oldest responses that do not fit."""
         with suppress(OSError):
             files = [(path.stat(), path) for path in self._folder.iterdir()]
             total = 0

@@ -1,4 +1,4 @@
-"""Go back to a document's source: for the version that was read, and for today's."""
+"""Fetch a document again: the version that was read, and today's."""
 
 import re
 from collections.abc import Iterator
@@ -13,22 +13,24 @@ from kernelindex.sources import git
 from kernelindex.sources.catalog import load_catalog, locations_of
 from kernelindex.sources.github import GitHub, NotOnGitHubError
 from kernelindex.sources.http import StatusError
-from kernelindex.sources.latex import Read, sibling_reader
-from kernelindex.sources.pull import Session, pull
+from kernelindex.sources.items import Found, Item, Resolver
+from kernelindex.sources.local import loose_file
+from kernelindex.sources.pull.session import Session
+from kernelindex.sources.pull.tasks import pull
 from kernelindex.sources.remote import GITHUB, HUGGING_FACE, Remote, parse_remote
-from kernelindex.sources.targets import Found, Item, Lookup, find
-from kernelindex.sources.targets.files import loose_file
-from kernelindex.sources.targets.repositories import fetch_clone
+from kernelindex.sources.repositories import fetch_clone
+from kernelindex.sources.selection import Read, sibling_reader
+from kernelindex.sources.targets import find
 
 
-class Revisit:
+class Refetcher:
     """Each method gives None where the source answers that the document is not there.
 
     It raises where the source cannot be reached, since that says nothing about the document.
     """
 
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
         self._contents = lru_cache(maxsize=8)(self._read_target)
         self._services: dict[str, tuple[dict[str, Found], Iterator[Item]]] = {}
         self._open = cache(self._open_repository)
@@ -38,7 +40,7 @@ class Revisit:
         if origin.commit and origin.repository and "!/" not in origin.document:
             return self._repository_file(origin, hints, origin.commit)
         if origin.work and origin.work.arxiv and origin.document.startswith("arxiv.org/"):
-            return self._among(f"arxiv:{origin.work.arxiv}", origin, hints)
+            return self._document_in(f"arxiv:{origin.work.arxiv}", origin, hints)
         return None
 
     def today(self, origin: Origin, hints: Hints) -> Snapshot | None:
@@ -49,7 +51,7 @@ class Revisit:
         if origin.kind == "paper" and origin.commit is None:
             return self._paper_today(origin, hints)
         if origin.kind == "feed":
-            item = self._among(hints.context.get("feed", ""), origin, hints)
+            item = self._document_in(hints.context.get("feed", ""), origin, hints)
             if item is None:
                 raise FetchError("Its feed no longer lists the item. Ingest the item's own page.")
             return item
@@ -57,7 +59,7 @@ class Revisit:
         if on_disk and not on_disk.exists():
             return None
         if "!/" in origin.document:
-            return self._among(str(on_disk or origin.url), origin, hints)
+            return self._document_in(str(on_disk or origin.url), origin, hints)
         if on_disk:
             return replace(loose_file(on_disk), origin=_unpinned(origin), hints=hints)
         if origin.commit and origin.repository:
@@ -68,20 +70,20 @@ class Revisit:
 
     def _paper_today(self, origin: Origin, hints: Hints) -> Snapshot | None:
         if origin.document.startswith("doi.org/"):
-            paper = self._among(f"https://{origin.document.partition('#')[0]}", origin, hints)
+            paper = self._document_in(f"https://{origin.document.partition('#')[0]}", origin, hints)
             if paper is None:
                 raise FetchError("Its publisher now gives out another form of the paper.")
             return paper
         paper_id = re.sub(r"v\d+$", "", (origin.work and origin.work.arxiv) or "")
-        part = self._among(f"arxiv:{paper_id}", origin, hints)
+        part = self._document_in(f"arxiv:{paper_id}", origin, hints)
         # A LaTeX file of one version may be a section of the next one's HTML.
         main = origin.model_copy(update={"document": f"arxiv.org/{paper_id}"})
-        return part or self._among(f"arxiv:{paper_id}", main, hints)
+        return part or self._document_in(f"arxiv:{paper_id}", main, hints)
 
     def _service_today(self, origin: Origin) -> Snapshot:
         """Pull as `sync` does, which joins pages, but only as far as the wanted document."""
         entry, url = load_catalog()[origin.source], origin.url or ""
-        session = Session(self._lookup.fetcher, note=self._lookup.note)
+        session = Session(self._resolver.fetcher, note=self._resolver.note)
         for api in (api for api in entry.api if url.startswith(api.url)):
             seen, rest = self._services.setdefault(api.url, ({}, iter(pull(entry, api, session))))
             while url not in seen and (item := next(rest, None)):
@@ -93,7 +95,7 @@ class Revisit:
 
     def _page_today(self, origin: Origin, hints: Hints) -> Snapshot | None:
         url = origin.url or ""
-        if origin.shareable and self._lookup.fetcher.is_private(url):
+        if origin.shareable and self._resolver.fetcher.is_private(url):
             raise FetchError(f"{url}: was public, and now leads to a private address.")
         try:
             found = self._contents(url)
@@ -105,12 +107,12 @@ class Revisit:
         snapshot = found.get(origin.document) or next(iter(found.values()), None)
         return snapshot and replace(snapshot, hints=hints)
 
-    def _among(self, target: str, origin: Origin, hints: Hints) -> Snapshot | None:
+    def _document_in(self, target: str, origin: Origin, hints: Hints) -> Snapshot | None:
         snapshot = self._contents(target).get(origin.document)
         return snapshot and replace(snapshot, hints=hints)
 
     def _read_target(self, target: str) -> dict[str, Snapshot]:
-        loaded = (item.load() for item in find(target, self._lookup) if isinstance(item, Found))
+        loaded = (item.load() for item in find(target, self._resolver) if isinstance(item, Found))
         return {snapshot.origin.document: snapshot for snapshot in loaded}
 
     def _repository_file(self, origin: Origin, hints: Hints, commit: str | None) -> Snapshot | None:
@@ -130,7 +132,7 @@ class Revisit:
         """The commit that `ref` names, and a reader of its files."""
         remote = parse_remote(address)
         if remote and remote.host == GITHUB:
-            github = GitHub(self._lookup.fetcher)
+            github = GitHub(self._resolver.fetcher)
             # Reading at a known commit costs nothing of GitHub's hourly allowance.
             sha = ref if re.fullmatch("[0-9a-f]{40}", ref) else github.pin(remote.name, ref).sha
             return sha, partial(_from_github, github, remote.name, sha)
@@ -138,9 +140,9 @@ class Revisit:
             revision = "main" if ref == "HEAD" else ref
             return revision, partial(self._from_hugging_face, remote, revision)
         if remote:
-            clone, found, *_ = fetch_clone(address, ref, self._lookup)
+            clone, found, *_ = fetch_clone(address, ref, self._resolver)
             return found.sha, partial(clone.repository.read, found.sha)
-        repository = self._lookup.resources.enter_context(git.Repository(Path(address)))
+        repository = self._resolver.resources.enter_context(git.Repository(Path(address)))
         commit = repository.default_tip() if ref == "HEAD" else repository.commit(ref)
         if commit is None:
             raise FetchError(f"{address}: has no commit {ref}.")
@@ -148,12 +150,8 @@ class Revisit:
 
     def _from_hugging_face(self, remote: Remote, revision: str, path: str) -> bytes | None:
         url = (remote.blob_url(revision, path) or "").replace("/blob/", "/resolve/", 1)
-        try:
-            return self._lookup.fetcher.get(url).data
-        except StatusError as error:
-            if error.gone:
-                return None
-            raise
+        response = self._resolver.fetcher.get_if_present(url)
+        return response.data if response else None
 
 
 def _from_github(github: GitHub, repo: str, sha: str, path: str) -> bytes | None:

@@ -11,13 +11,18 @@ from kernelindex.model.errors import FetchError, InputError, LimitError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot, after_all_others, by_date_alone
 from kernelindex.sources import git
-from kernelindex.sources.addresses import hide_credentials
-from kernelindex.sources.branches import Clone
-from kernelindex.sources.latex import beside, inputs_of, paper_reader, sibling_reader
+from kernelindex.sources.items import Absences, FileList, Found, Item, Listing, Resolver
 from kernelindex.sources.remote import GITHUB, LFS_POINTER, Remote, parse_remote
-from kernelindex.sources.revision import Revision, Unhosted
-from kernelindex.sources.selection import candidates_under, is_candidate
-from kernelindex.sources.targets.items import Absences, FileList, Found, Item, Listing, Lookup
+from kernelindex.sources.revision import Clone, Revision, Unhosted
+from kernelindex.sources.selection import (
+    beside,
+    candidates_under,
+    inputs_of,
+    is_candidate,
+    paper_reader,
+    sibling_reader,
+)
+from kernelindex.sources.urls import hide_credentials
 
 
 def pinned(clone: Clone, name: str, shown: str) -> git.Commit:
@@ -28,19 +33,21 @@ def pinned(clone: Clone, name: str, shown: str) -> git.Commit:
     return commit
 
 
-def committed_items(clone: Clone, revision: Revision, under: str, lookup: Lookup) -> Iterator[Item]:
+def committed_items(
+    clone: Clone, revision: Revision, under: str, resolver: Resolver
+) -> Iterator[Item]:
     """The file or folder `under` at this revision, and before it if history is asked for."""
     sha = revision.commit.sha
     files = clone.repository.files(sha)
-    if lookup.history:
-        yield from _history(clone, revision, under, lookup)
+    if resolver.history:
+        yield from _history(clone, revision, under, resolver)
     elif under in files:
-        yield from named_file(revision, _load(revision, under, lookup))
+        yield from named_file(revision, _load(revision, under, resolver))
     elif under and not any(path.startswith(f"{under}/") for path in files):
         raise InputError(f"{clone.home}: has no '{under}' at commit {sha[:12]}.")
     else:
         for path in candidates_under(under, files):
-            yield Found(path, partial(_load, revision, path, lookup))
+            yield Found(path, partial(_load, revision, path, resolver))
     yield from absences(clone, revision, under)
 
 
@@ -81,7 +88,7 @@ def _deleted(revision: Revision, under: str, is_present: Callable[[str], bool]) 
         path = last.path or ""
         if last.uncommitted or not last.commit or not is_under(path, under):
             return None
-        if is_present(path.partition("!/")[0]) or not revision.speaks_for(path):
+        if is_present(path.partition("!/")[0]) or not revision.covers(path):
             return None
         origin = revision.origin(path)
         return origin if (origin.document, origin.branch) == (last.document, last.branch) else None
@@ -89,14 +96,14 @@ def _deleted(revision: Revision, under: str, is_present: Callable[[str], bool]) 
     return Absences(revision.document(under), absence, revision.follows)
 
 
-def _history(clone: Clone, tip: Revision, under: str, lookup: Lookup) -> Iterator[Item]:
+def _history(clone: Clone, tip: Revision, under: str, resolver: Resolver) -> Iterator[Item]:
     """File by file, so that each document's versions are stored together."""
     if clone.repository.is_shallow:
-        lookup.note(f"{clone.home}: this clone is shallow, so its history is incomplete.")
+        resolver.note(f"{clone.home}: this clone is shallow, so its history is incomplete.")
     versions: defaultdict[str, list[Item]] = defaultdict(list)
     for commit, changes in clone.repository.history(tip.commit.sha):
         deleted = {change.path: change.deleted for change in changes}
-        paths = [under] if under in deleted else candidates_under(under, list(deleted))
+        paths = [under] if under in deleted else candidates_under(under, deleted)
         if not paths:
             continue
         revision = clone.revision(commit, tip.branch or "HEAD", is_newest=False)
@@ -104,7 +111,7 @@ def _history(clone: Clone, tip: Revision, under: str, lookup: Lookup) -> Iterato
             if deleted[path]:
                 versions[path].append(_deletion(revision.origin(path)))
             else:
-                load = partial(_load, revision, path, lookup)
+                load = partial(_load, revision, path, resolver)
                 versions[path].append(Found(f"{path} at {commit.sha[:8]}", load, history_of=path))
     if under and not versions:
         raise InputError(f"{clone.home}: no commit has a document at '{under}'.")
@@ -113,10 +120,10 @@ def _history(clone: Clone, tip: Revision, under: str, lookup: Lookup) -> Iterato
         if isinstance(items[-1], Found):
             # The tip has the last word, and its licence and credit may be newer than the file.
             name = f"{path} at {tip.commit.sha[:8]}"
-            yield Found(name, partial(_load, tip, path, lookup), history_of=path, is_repeat=True)
+            yield Found(name, partial(_load, tip, path, resolver), history_of=path, is_repeat=True)
 
 
-def _load(revision: Revision, path: str, lookup: Lookup) -> Snapshot:
+def _load(revision: Revision, path: str, resolver: Resolver) -> Snapshot:
     snapshot, home = revision.snapshot(path), revision.home
     if not snapshot.data.startswith(LFS_POINTER):
         return snapshot
@@ -124,7 +131,7 @@ def _load(revision: Revision, path: str, lookup: Lookup) -> Snapshot:
         raise stored_in_lfs(path)
     from kernelindex.sources.github import GitHub
 
-    data = GitHub(lookup.fetcher).read(home.name, revision.commit.sha, path)
+    data = GitHub(resolver.fetcher).read(home.name, revision.commit.sha, path)
     return replace(snapshot, data=data)
 
 
@@ -152,38 +159,38 @@ def named_file(revision: Revision, main: Snapshot) -> Iterator[Found]:
                 yield Found.of(replace(revision.snapshot(included), sibling=sibling), named=False)
 
 
-def fetched_items(address: str, place: str, lookup: Lookup) -> Iterator[Item]:
+def fetched_items(address: str, place: str, resolver: Resolver) -> Iterator[Item]:
     """A repository elsewhere. `place` is "REF/PATH" from a link into it, or empty."""
-    clone, commit, ref, under = fetch_clone(address, place, lookup)
-    clone = replace(clone, is_open=_is_open(clone.home, lookup))
-    yield from committed_items(clone, clone.revision(commit, ref), under, lookup)
+    clone, commit, ref, under = fetch_clone(address, place, resolver)
+    clone = replace(clone, is_open=_is_open(clone.home, resolver))
+    yield from committed_items(clone, clone.revision(commit, ref), under, resolver)
 
 
-def _is_open(home: Remote | Unhosted, lookup: Lookup) -> bool:
+def _is_open(home: Remote | Unhosted, resolver: Resolver) -> bool:
     """Ask without credentials, which git has too many ways of supplying unseen."""
     # A company's own server may answer anyone inside the company.
     if not (isinstance(home, Remote) and home.is_public_forge):
         return False
     try:
-        reply = lookup.fetcher.get(f"{home.url}.git/info/refs?service=git-upload-pack")
+        response = resolver.fetcher.get(f"{home.url}.git/info/refs?service=git-upload-pack")
     except (FetchError, LimitError):
         return False
-    return b"git-upload-pack" in reply.data[:100]
+    return b"git-upload-pack" in response.data[:100]
 
 
-def fetch_clone(address: str, place: str, lookup: Lookup) -> tuple[Clone, git.Commit, str, str]:
+def fetch_clone(address: str, place: str, resolver: Resolver) -> tuple[Clone, git.Commit, str, str]:
     """A temporary clone, and the commit, ref and path that `place` names."""
-    scratch = lookup.resources.enter_context(tempfile.TemporaryDirectory(prefix="kernelindex-"))
+    scratch = resolver.resources.enter_context(tempfile.TemporaryDirectory(prefix="kernelindex-"))
     remote = parse_remote(address)
     if remote is None:
         raise InputError(f"{hide_credentials(address)}: not the address of a repository.")
     git.create(Path(scratch), bare=True)
     upstream = git.Upstream(address, Path(scratch))
     linked_ref, under = _split_place(place, upstream.refs)
-    ref = lookup.ref or linked_ref or "HEAD"
-    lookup.note(f"Fetching {remote} at {ref}.")
-    name = upstream.fetch(ref, whole_history=lookup.history)
-    repository = lookup.resources.enter_context(git.Repository(Path(scratch)))
+    ref = resolver.ref or linked_ref or "HEAD"
+    resolver.note(f"Fetching {remote} at {ref}.")
+    name = upstream.fetch(ref, whole_history=resolver.history)
+    repository = resolver.resources.enter_context(git.Repository(Path(scratch)))
     default_tip = repository.commit(name if ref == "HEAD" else "refs/remotes/origin/HEAD")
     clone = Clone(repository, remote, default_tip, is_fresh=True)
     return clone, pinned(clone, name, ref), ref, under

@@ -1,21 +1,20 @@
-"""A paper, by its arXiv id or DOI."""
+"""A paper by its DOI: its record, and the fullest text that its publisher gives out."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 from urllib.parse import quote
 
-from kernelindex.model.errors import FetchError, InputError
+from kernelindex.model.errors import FetchError
 from kernelindex.model.limits import MAX_DOCUMENT_BYTES
 from kernelindex.model.origin import Author, Origin, Work
 from kernelindex.model.snapshot import Hints, Snapshot
-from kernelindex.sources import arxiv
+from kernelindex.sources.credit import page_facts, plain_text
 from kernelindex.sources.http import StatusError
-from kernelindex.sources.pages import clean_url, has_secret, page_facts, plain_text
-from kernelindex.sources.targets.items import Absences, Found, Item, Lookup
-from kernelindex.sources.targets.web import PAGE_TYPES, is_page, web_snapshot
+from kernelindex.sources.items import Found, Item, Resolver
+from kernelindex.sources.urls import clean_url, has_secret
+from kernelindex.sources.web import PAGE_TYPES, is_page, web_snapshot
 
 _CSL = "application/vnd.citationstyles.csl+json"
 # Crossref answers with its own names for CSL's types.
@@ -29,37 +28,11 @@ _TYPES = {
 }
 
 
-def arxiv_items(paper_id: str, version: str | None, lookup: Lookup) -> Iterator[Item]:
-    if lookup.ref and not re.fullmatch(r"v[1-9]\d*", lookup.ref):
-        raise InputError(f"arXiv {paper_id}: --ref takes a version here, such as v2.")
-    look_up = partial(arxiv.look_up, lookup.fetcher, paper_id, note=lookup.note)
-    last = look_up(lookup.ref or version)
-    for number in range(1 if lookup.history else last.number, last.number + 1):
-        paper = last if number == last.number else look_up(f"v{number}")
-        main, *parts = arxiv.full_text(lookup.fetcher, paper, lookup.note)
-        name = f"arXiv {paper_id}v{number}"
-        yield Found.of(main, name, named=not lookup.history)
-        for part in parts:
-            yield Found.of(part, f"{name} {part.origin.path}", named=False)
-        yield _dropped_parts(main.origin, {part.origin.document for part in parts})
-
-
-def _dropped_parts(main: Origin, present: set[str]) -> Absences:
-    """The LaTeX files of earlier versions that this one lacks, or has as part of its HTML."""
-
-    def absence(last: Origin) -> Origin | None:
-        if last.document in present or (last.sequence or 0) > (main.sequence or 0):
-            return None
-        return main.model_copy(update={"document": last.document, "path": last.path})
-
-    return Absences(f"{main.document}/", absence)
-
-
-def doi_items(doi: str, lookup: Lookup) -> Iterator[Item]:
+def doi_items(doi: str, resolver: Resolver) -> Iterator[Item]:
     """The paper's PDF where its publisher gives it out, else its page, else its abstract."""
     url = f"https://doi.org/{quote(doi)}"
     try:
-        record = lookup.fetcher.get(url, accept=_CSL, limit=MAX_DOCUMENT_BYTES).json()
+        record = resolver.fetcher.get(url, accept=_CSL, limit=MAX_DOCUMENT_BYTES).json()
     except StatusError as error:
         if error.gone:
             raise FetchError(f"There is no DOI {doi}. Check its spelling.") from error
@@ -76,11 +49,11 @@ def doi_items(doi: str, lookup: Lookup) -> Iterator[Item]:
         work=work,
     )
     try:
-        snapshot = _from_publisher(url, origin, lookup)
+        snapshot = _from_publisher(url, origin, resolver)
     except FetchError as error:
         if not (abstract := _text(record.get("abstract"))):
             raise FetchError(f"{error} You can also download the PDF and ingest that.") from error
-        lookup.note(f"{error} Only the abstract of {doi} is read.")
+        resolver.note(f"{error} Only the abstract of {doi} is read.")
         text = f"{work.title}\n\n{abstract}\n".encode()
         snapshot = Snapshot(_part(origin, "abstract"), text, Hints(reader="text"))
     yield Found.of(snapshot, f"DOI {doi}")
@@ -91,19 +64,19 @@ def _part(origin: Origin, name: str) -> Origin:
     return origin.model_copy(update={"document": f"{origin.document}#{name}"})
 
 
-def _from_publisher(url: str, origin: Origin, lookup: Lookup) -> Snapshot:
-    reply = lookup.fetcher.get(url, accept=PAGE_TYPES)
-    if is_page(reply) and (link := page_facts(reply.data, reply.url).pdf):
+def _from_publisher(url: str, origin: Origin, resolver: Resolver) -> Snapshot:
+    response = resolver.fetcher.get(url, accept=PAGE_TYPES)
+    if is_page(response) and (link := page_facts(response.data, response.url).pdf):
         try:
-            pdf = lookup.fetcher.get(link, linked_from=reply.url)
-            reply = pdf if pdf.data.startswith(b"%PDF") else reply
+            pdf = resolver.fetcher.get(link, linked_from=response.url)
+            response = pdf if pdf.data.startswith(b"%PDF") else response
         except FetchError as error:
-            lookup.note(str(error))
-    if reply.data.startswith(b"%PDF"):
-        link = url if has_secret(reply.url) else clean_url(reply.url)
-        return Snapshot(origin.model_copy(update={"url": link}), reply.data)
-    page = web_snapshot(lookup.fetcher, url, reply)
-    lookup.note(f"{url}: no open PDF, so its page is read, which may hold only the abstract.")
+            resolver.note(str(error))
+    if response.data.startswith(b"%PDF"):
+        link = url if has_secret(response.url) else clean_url(response.url)
+        return Snapshot(origin.model_copy(update={"url": link}), response.data)
+    page = web_snapshot(resolver.fetcher, url, response)
+    resolver.note(f"{url}: no open PDF, so its page is read, which may hold only the abstract.")
     return replace(page, origin=_part(origin, "page").model_copy(update={"url": page.origin.url}))
 
 

@@ -8,13 +8,13 @@ from functools import cache
 from kernelindex.model.clock import timestamp
 from kernelindex.model.origin import Author, Origin, Work
 from kernelindex.model.snapshot import Hints, Snapshot, after_all_others, by_date_alone
+from kernelindex.sources.containers import contents
 from kernelindex.sources.git import Commit
 from kernelindex.sources.github import GitHub, NotOnGitHubError, Post
+from kernelindex.sources.items import Found, Item, Resolver
 from kernelindex.sources.remote import GITHUB, Remote
+from kernelindex.sources.repositories import fetched_items, named_file
 from kernelindex.sources.revision import Revision
-from kernelindex.sources.targets.containers import contents
-from kernelindex.sources.targets.items import Found, Item, Lookup
-from kernelindex.sources.targets.repositories import fetched_items, named_file
 
 _MOST_SLASHES_IN_A_REF = 3
 
@@ -49,15 +49,15 @@ def _is_default_tip(github: GitHub, repo: str, sha: str) -> bool:
     return False
 
 
-def file_items(repo: str, place: str, lookup: Lookup) -> Iterator[Item]:
-    if not lookup.history:
-        revision, files, path = _locate(GitHub(lookup.fetcher), repo, place, lookup.ref)
+def file_items(repo: str, place: str, resolver: Resolver) -> Iterator[Item]:
+    if not resolver.history:
+        revision, files, path = _locate(GitHub(resolver.fetcher), repo, place, resolver.ref)
         if not any(name.startswith(f"{path}/") for name in files):
             snapshot = revision.snapshot(path)
             is_latex = path.endswith(".tex")
-            yield from named_file(revision, snapshot) if is_latex else contents(snapshot, lookup)
+            yield from named_file(revision, snapshot) if is_latex else contents(snapshot, resolver)
             return
-    yield from fetched_items(Remote(GITHUB, repo).url, place, lookup)
+    yield from fetched_items(Remote(GITHUB, repo).url, place, resolver)
 
 
 def _locate(
@@ -74,9 +74,9 @@ def _locate(
     raise NotOnGitHubError(repo, f"file at {place}" + (f" with ref '{ref}'" if ref else ""))
 
 
-def post_items(repo: str, path: str, lookup: Lookup) -> Iterator[Item]:
+def post_items(repo: str, path: str, resolver: Resolver) -> Iterator[Item]:
     """An issue or pull request with each of its comments, or releases."""
-    github, remote = GitHub(lookup.fetcher), Remote(GITHUB, repo)
+    github, remote = GitHub(resolver.fetcher), Remote(GITHUB, repo)
     if path == "releases":
         first, others = None, list(github.posts(repo, path))
     else:
