@@ -8,7 +8,7 @@ from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_DOCUMENT_BYTES, MIB
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.formats.captions import with_captions
+from kernelindex.readers.formats.builder import with_captions
 from kernelindex.readers.formats.document import Document
 from kernelindex.readers.text import head
 from kernelindex.sources.feeds import is_feed

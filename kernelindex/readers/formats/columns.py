@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kernelindex.readers.formats.building import joined
+from kernelindex.readers.formats.builder import joined
 from kernelindex.readers.formats.document import Text
 
 _NUMERIC = re.compile(r"[(\[<>~≈∼+\-−×]{0,2}\d[\d.,]*+(?![\w-]*?[A-Za-z]\d)")

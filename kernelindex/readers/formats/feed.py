@@ -7,9 +7,9 @@ from typing import Any
 from kernelindex.model.notes import Note
 from kernelindex.model.origin import is_web_link
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.formats.building import LineIndex, text_at
+from kernelindex.readers.formats.builder import LineIndex, text_at
 from kernelindex.readers.formats.document import Block, Boundary, Document, Heading, Place
-from kernelindex.readers.formats.elements import BlockBuilder
+from kernelindex.readers.formats.html import BlockBuilder
 from kernelindex.readers.text import decode
 from kernelindex.sources.credit import plain_text
 from kernelindex.sources.feeds import body_of, link_of, parse_whole_feed

@@ -1,8 +1,9 @@
-"""Markdown as GitHub and static site generators render it, with its embedded HTML."""
+"""Markdown as GitHub and static site generators render it, with front matter and HTML."""
 
 import re
 from collections import Counter
 from functools import cache
+from html import escape
 from itertools import pairwise
 from textwrap import indent
 
@@ -14,12 +15,11 @@ from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_NESTING
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.formats.building import LineIndex
-from kernelindex.readers.formats.document import Block, Document, Heading
-from kernelindex.readers.formats.elements import BlockBuilder
+from kernelindex.readers.formats.builder import LineIndex, text_at
+from kernelindex.readers.formats.document import Block, Document, Heading, Paragraph, Place
+from kernelindex.readers.formats.html import BlockBuilder
+from kernelindex.readers.formats.latex import DOLLAR_MATH
 from kernelindex.readers.formats.rst import rst_blocks
-from kernelindex.readers.formats.site_markup import expand_shortcodes, split_front_matter
-from kernelindex.readers.formats.tex.inline import DOLLAR_MATH
 from kernelindex.readers.text import decode
 
 # Footnote marks, GitHub's alerts, and the fences and options of MyST's directives.
@@ -27,13 +27,23 @@ _MARKS = re.compile(r"\[\^[\w-]{1,40}\]:?|^\[![A-Z]{3,9}\]|^:{3,}+(?:\{[\w-]++\}
 _RST_FENCE = re.compile(r"\{(list-table|csv-table|table|eval-rst)\}(.*)")
 _TABLE_MARKUP = re.compile(r"\s*</?t(?:able|head|body|r|d|h)\b", re.IGNORECASE)
 
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w\"'#\[])(.*?\n)\1[ \t]*(?:\n|\Z)", re.DOTALL)
+_ANY_FIELD = re.compile(r"^[\w-]++ *+[:=]", re.MULTILINE)
+_PROSE_FIELD = re.compile(
+    r"^(title|subtitle|summary|description|excerpt|abstract|tldr) *+[:=] *+"
+    r'(?:"""(?s:(.*?))"""|(?:[>|][+-]?)?(.*+(?:\n +[^\s\[](?![\w-]++ *+=).*+)*+))',
+    re.MULTILINE,
+)
+_SHORTCODE = re.compile(r"\{\{[<%]((?:[^{}]|\{[^{}]*+\})*?)[>%]\}\}|\{%([^{}]*?)%\}")
+_CAPTION = re.compile(r'\b(?:title|caption)="([^"]*+)"')
+
 
 def parse(snapshot: Snapshot, note: Note) -> Document:
-    front, body = split_front_matter(decode(snapshot))
+    front, body = _split_front_matter(decode(snapshot))
     builder = BlockBuilder(snapshot.name)
     slugs: Counter[str] = Counter()
     line = 1
-    tokens = _tokens(expand_shortcodes(body))
+    tokens = _tokens(_expand_shortcodes(body))
     for token, following in pairwise([*tokens, None]):
         assert token is not None
         line = token.map[0] + 1 if token.map else line
@@ -157,3 +167,37 @@ def _slug(heading: Token, seen: Counter[str]) -> str:
     slug = re.sub(r"[^\w\- ]", "", "".join(words).strip().lower()).replace(" ", "-")
     seen[slug] += 1
     return slug if seen[slug] == 1 else f"{slug}-{seen[slug] - 1}"
+
+
+def _split_front_matter(source: str) -> tuple[Document, str]:
+    """The title and summaries of the front matter, and the source with it blanked out."""
+    front = Document()
+    matter = _FRONT_MATTER.match(source)
+    if not matter or not _ANY_FIELD.search(matter[2]):
+        return front, source
+    line, counted = 2, 0
+    for entry in _PROSE_FIELD.finditer(matter[2]):
+        line += matter[2].count("\n", counted, entry.start())
+        counted = entry.start()
+        text = text_at((entry[2] or entry[3] or "").strip("\"' "), Place(line))
+        if entry[1] == "title":
+            front.title = text.content
+            front.blocks.append(Heading(1, text))
+        elif text.content:
+            front.blocks.append(Paragraph(text))
+    return front, "\n" * matter[0].count("\n") + source[matter.end() :]
+
+
+def _expand_shortcodes(source: str) -> str:
+    """Drop Hugo and Jekyll tags but for the captions they carry. Lines keep their numbers."""
+    return _SHORTCODE.sub(_caption_of, source) if "{{" in source or "{%" in source else source
+
+
+def _caption_of(shortcode: re.Match[str]) -> str:
+    written = shortcode[0]
+    caption = _CAPTION.search(written)
+    if not caption:
+        return "\n" * written.count("\n")
+    before = "\n" * written.count("\n", 0, caption.start())
+    after = "\n" * written.count("\n", caption.end())
+    return f"{before}<figcaption>{escape(caption[1], quote=False)}</figcaption>{after}"

@@ -1,47 +1,48 @@
-"""reStructuredText, with Sphinx's directives.
+"""reStructuredText, parsed by docutils.
 
-Docutils is not used: it reports no line for the text of a cell, and rejects what Sphinx adds.
+No directive is run: docutils rejects those of Sphinx, and some of its own read files. Their names
+are scrambled, so docutils reports each as unknown, with its line and text, and it is read here.
 """
 
+import codecs
+import csv
 import re
-from collections.abc import Iterator
+from functools import cache
+from textwrap import dedent
+from typing import Any
+
+from docutils import frontend, nodes, utils
+from docutils.parsers.rst import Parser
+from docutils.parsers.rst.states import Inliner
 
 from kernelindex.model.errors import LimitError
-from kernelindex.model.limits import MAX_NESTING
+from kernelindex.model.limits import MAX_NESTING, MIB
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.formats.building import TextBuilder, joined, text_at
-from kernelindex.readers.formats.document import (
-    Block,
-    Document,
-    Heading,
-    Paragraph,
-    Place,
-    Table,
-    Text,
-)
-from kernelindex.readers.formats.drawn import boxed_table, trimmed
-from kernelindex.readers.formats.elements import BlockBuilder
-from kernelindex.readers.formats.rst_tables import (
-    SIMPLE_BORDER,
-    csv_table,
-    list_table,
-    simple_table,
-)
-from kernelindex.readers.formats.tex.inline import plain_math
-from kernelindex.readers.formats.text import BULLET
+from kernelindex.readers.formats.document import Block, Document, Heading
+from kernelindex.readers.formats.html import BlockBuilder
+from kernelindex.readers.formats.latex import plain_math
 from kernelindex.readers.text import decode
 
-_ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1{2,}+\s*+")
-_DIRECTIVE = re.compile(r"\.\. ++([\w:-]+?)::\s*+")
-_OPTION = re.compile(r"\s*+:([\w-]++):(?:\s++|$)")
-_FOOTNOTE = re.compile(r"\.\. \[[^\]]++\]\s*+")
+# Docutils takes quadratic time on many short blocks, and on unclosed markup in one paragraph.
+_MAX_CHARACTERS = 2 * MIB
+_MAX_MARKED_UP_CHARACTERS = 4_000
+
+_FALSE_LINE_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
+_DIRECTIVE = re.compile(r"\.\. ++(?P<name>[\w:.+-]{1,80}?) ?::(?!\S) *+")
+_OPTIONS = re.compile(r"(?::[\w-]++:(?!\S).*+\n(?: .*+\n)*+)*+")
+_HEADER_OPTION = re.compile(r"^:header:(.*+(?:\n .*+)*+)", re.MULTILINE)
+_ROLE = re.compile(r"(?::(?P<role>[\w:.+-]+):)?`(?P<text>[^`]++)`(?::(?P<after>[\w:.+-]+):)?")
+
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "parsed-literal")
 _UNREAD_DIRECTIVES = ("math", "toctree", "image", "include", "literalinclude", "meta", "contents")
-_INLINE = re.compile(
-    r"``(?P<literal>.{1,500}?)``|(?::(?P<role>[\w:-]{1,40}):)?`(?P<text>[^`]{1,500}+)`_{0,2}"
-    r"|\\(?P<escaped>.)|\*\*|(?<![\w*])\*(?=\S)|(?<=\S)\*(?![\w*])|\[[\w#*]{1,40}+\]_"
-)
+_TAG_OF_NODE = {
+    **dict.fromkeys(
+        ("paragraph", "doctest_block", "term", "attribution", "field", "line_block"), "p"
+    ),
+    **{"list_item": "li", "table": "table", "thead": "thead", "row": "tr", "entry": "td"},
+}
+_UNREAD_NODES = (nodes.comment, nodes.substitution_definition, nodes.target, nodes.label)
 
 
 def parse(snapshot: Snapshot, note: Note) -> Document:
@@ -50,173 +51,213 @@ def parse(snapshot: Snapshot, note: Note) -> Document:
 
 
 def rst_blocks(source: str, first_line: int, name: str) -> list[Block]:
-    numbered = enumerate(source.expandtabs().split("\n"), first_line)
-    lines = [Text(line.rstrip(), ((0, Place(at)),)) for at, line in numbered]
-    return list(_Parser(name).blocks(lines, 0))
+    if len(source) > _MAX_CHARACTERS:
+        raise LimitError(
+            f"{name}: reStructuredText may be at most {_MAX_CHARACTERS // MIB} MiB. Split it."
+        )
+    source = _DIRECTIVE.sub(lambda marker: _scrambled(marker[0]), source)
+    source = _FALSE_LINE_BREAKS.sub(" ", source)
+    writer = _Writer(BlockBuilder(name))
+    try:
+        writer.add_source(source, first_line)
+    except RecursionError:
+        raise LimitError(f"{name}: text is indented too many levels deep. Flatten it.") from None
+    return writer.builder.finish()
 
 
-class _Parser:
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._levels: dict[str, int] = {}  # headings rank in the order their styles appear
+def _scrambled(name: str) -> str:
+    """Reversible, and of the same length, so that the borders of a table stay in line."""
+    return codecs.encode(name, "rot13")
 
-    def blocks(self, lines: list[Text], depth: int) -> Iterator[Block]:
-        at = 0
-        while at < len(lines):
-            content = lines[at].content
-            if not content:
-                at += 1
-                continue
-            if depth > MAX_NESTING:
-                raise LimitError(
-                    f"{self._where(lines[at])}: text is indented more than {MAX_NESTING} levels "
-                    "deep. Flatten it."
-                )
-            end, found = self._block_at(lines, at, depth)
-            yield from found
-            at = end
 
-    def _where(self, line: Text) -> str:
-        return f"{self._name}, line {line.place_at(0).line}"
+@cache
+def _settings() -> Any:
+    settings = frontend.get_default_settings(Parser)
+    settings.report_level = settings.halt_level = 5  # above any message's level
+    settings.file_insertion_enabled = settings.raw_enabled = False
+    settings.line_length_limit = _MAX_CHARACTERS
+    return settings
 
-    def _block_at(self, lines: list[Text], at: int, depth: int) -> tuple[int, list[Block]]:
-        """Where the block that starts at this line ends, and what it holds."""
-        content = lines[at].content
-        if content.startswith(" "):
-            end = _end_of_indent(lines, at)
-            return end, list(self.blocks(_dedented(lines[at:end]), depth + 1))
-        if content.startswith(".. ") or content == "..":
-            end = _end_of_indent(lines, at + 1)
-            return end, self._directive(lines[at], _dedented(lines[at + 1 : end]), depth)
-        if SIMPLE_BORDER.fullmatch(content):
-            end = _end_of_simple_table(lines, at)
-            return end, [_table(simple_table(lines[at:end], self._where(lines[at])))]
-        if content.startswith(("+--", "+==", "| ")):
-            end = _end_of_paragraph(lines, at)
-            table = boxed_table(lines[at:end])
-            if table:
-                return end, [_table(table.rows)]
-        return self._heading(lines, at) or self._paragraph(lines, at)
 
-    def _heading(self, lines: list[Text], at: int) -> tuple[int, list[Block]] | None:
-        has_overline = bool(_ADORNMENT.fullmatch(lines[at].content))
-        title = at + has_overline
-        if title + 1 < len(lines) and _ADORNMENT.fullmatch(lines[title + 1].content):
-            style = lines[title + 1].content[0] * (1 + has_overline)
-            level = self._levels.setdefault(style, len(self._levels) + 1)
-            return title + 2, [Heading(level, _plain(lines[title]))]
-        return (at + 1, []) if has_overline else None
+def _tree_of(source: str) -> nodes.document:
+    inliner: Any = Inliner()  # a subclass would lose its patterns
+    parse_inline = inliner.parse
 
-    def _paragraph(self, lines: list[Text], at: int) -> tuple[int, list[Block]]:
-        bullet = BULLET.match(lines[at].content)
-        end = at + 1
-        while end < len(lines) and lines[end].content and not BULLET.match(lines[end].content):
-            end += 1
-        first = lines[at].slice(bullet.end() if bullet else 0, len(lines[at].content))
-        text = _plain(joined([first, *map(trimmed, lines[at + 1 : end])]))
-        found: list[Block] = [Paragraph(text, "item" if bullet else "text")]
-        if text.content.endswith("::") and not bullet:
-            start, end = end, _end_of_indent(lines, end)
-            found.append(_code(lines[start:end]))
-        return end, found
+    def parse_if_short(text: str, *context: Any) -> Any:
+        is_short = len(text) <= _MAX_MARKED_UP_CHARACTERS
+        return parse_inline(text, *context) if is_short else ([nodes.Text(text)], [])
 
-    def _directive(self, line: Text, body: list[Text], depth: int) -> list[Block]:
-        marker = _DIRECTIVE.match(line.content) or _FOOTNOTE.match(line.content)
-        if marker is None:  # a comment, link target or substitution
-            return []
-        name = marker[1] if marker.lastindex else "footnote"
-        argument = line.slice(marker.end(), len(line.content))
-        options, body = _split_options(body)
-        if name in _UNREAD_DIRECTIVES or not (body or argument.content):
-            return []
+    inliner.parse = parse_if_short
+    tree = utils.new_document("", _settings())
+    Parser(inliner=inliner).parse(source, tree)
+    lines = source.expandtabs().split("\n")
+    for message in tree.findall(nodes.system_message):
+        for block in message.findall(nodes.literal_block):
+            block.line = _start_of(block.astext(), lines, message.get("line", 1))
+    return tree
+
+
+def _start_of(block: str, lines: list[str], fault: int) -> int:
+    """The first line of a block that docutils rejected, given the line of the fault in it."""
+    own = block.split("\n")
+    for start in range(fault, max(fault - len(own), 0), -1):
+        if all(part in line for part, line in zip(own, lines[start - 1 : start + 3], strict=False)):
+            return start
+    return fault
+
+
+class _Writer:
+    """Hands docutils' nodes to the builder as HTML. `first` is the first line of a tree."""
+
+    def __init__(self, builder: BlockBuilder) -> None:
+        self.builder = builder
+        self._sections = 0
+        self._directives = 0
+
+    def add_source(self, source: str, first: int) -> None:
+        self._add(_tree_of(source), first)
+
+    def _add(self, node: nodes.Node, first: int) -> None:
+        line = first + (node.line or 1) - 1
+        if isinstance(node, _UNREAD_NODES):
+            return
+        if isinstance(node, nodes.system_message):
+            for block in node.findall(nodes.literal_block):
+                self._add_unparsed(block.astext(), first + (block.line or 1) - 1)
+        elif isinstance(node, nodes.literal_block):
+            self._add_code(node.astext(), line)
+        elif isinstance(node, nodes.title):  # its line is that of the underline
+            self._add_text(f"h{min(self._sections, 6)}", node, line - 1)
+        elif isinstance(node, nodes.TextElement):
+            self._add_text(self._tag_of(node), node, line)
+        elif isinstance(node, nodes.Element):
+            self._add_container(node, first, line)
+
+    def _add_container(self, node: nodes.Element, first: int, line: int) -> None:
+        tag = self._tag_of(node)
+        spans = {"colspan": node.get("morecols", 0) + 1, "rowspan": node.get("morerows", 0) + 1}
+        self._sections += isinstance(node, nodes.section)
+        self.builder.open(tag, line, {name: str(span) for name, span in spans.items()})
+        if isinstance(node, nodes.list_item) and isinstance(node.parent.parent, nodes.entry):
+            self.builder.write(_marker_of(node), line)
+        for child in node.children:
+            self._add(child, first)
+        self.builder.close(tag)
+        self._sections -= isinstance(node, nodes.section)
+
+    def _tag_of(self, node: nodes.Element) -> str:
+        """Within a cell, paragraphs and lists run on."""
+        tag = _TAG_OF_NODE.get(node.tagname, "span")
+        return "span" if self.builder.in_table and tag in ("p", "li") else tag
+
+    def _add_text(self, tag: str, node: nodes.TextElement, line: int) -> None:
+        self.builder.open(tag, line)
+        for child in node.children:
+            written = getattr(child, "rawsource", None) or str(child)
+            self.builder.write(_inline_text(child, written), line)
+            line += written.count("\n") if child.astext() else 0
+        # Docutils shortens the "::" before a literal block, but ids are made of what is written.
+        shortened = node.rawsource.rstrip().endswith("::")
+        self.builder.write(":" * (2 - node.astext().endswith(":")) if shortened else " ", line)
+        self.builder.close(tag)
+
+    def _add_code(self, code: str, line: int) -> None:
+        self.builder.open("pre", line)
+        self.builder.write(code, line)
+        self.builder.close("pre")
+
+    def _add_unparsed(self, source: str, line: int) -> None:
+        """A directive, or else faulty markup, such as a table whose borders do not line up."""
+        if marker := _DIRECTIVE.match(source):
+            argument, _, rest = source[marker.end() :].partition("\n")
+            self._add_directive(
+                _scrambled(marker["name"]).lower(), argument, dedent(rest) + "\n", line
+            )
+        elif not source.startswith(".."):
+            self._add_code(source, line)
+
+    def _add_directive(self, name: str, argument: str, rest: str, line: int) -> None:
+        if name in _UNREAD_DIRECTIVES:
+            return
+        if self._directives >= MAX_NESTING:
+            raise RecursionError
+        options = rest[: found.end()] if (found := _OPTIONS.match(rest)) else ""
+        body = "\n" * (options.count("\n") + 1) + dedent(rest[len(options) :])
+        self._directives += 1
         if name in _CODE_DIRECTIVES:
-            return [_code(body)]
-        if name == "raw":
-            return self._raw_html(body) if argument.content == "html" and body else []
-        if name in ("list-table", "flat-table"):
-            return [_table(list_table(body, self._where(line)), argument)]
+            self._add_code(body, line)
+        elif name == "raw":
+            self.builder.feed(body if argument == "html" else "", line)
+        elif name.endswith("table"):
+            self._add_table(name, argument, options, body, line)
+        else:
+            self.add_source(body if name == "figure" else argument + body, line)
+        self._directives -= 1
+
+    def _add_table(self, name: str, caption: str, options: str, body: str, line: int) -> None:
+        self.builder.open("figure", line)
+        self.builder.open("figcaption", line)
+        self.add_source(caption, line)
+        self.builder.close("figcaption")
         if name == "csv-table":
-            header = [options["header"]] if "header" in options else []
-            return [_table(csv_table([*header, *body], self._where(line)), argument)]
-        if name == "table":
-            inside = self.blocks(body, depth + 1)
-            return [_table(b.rows, argument) if isinstance(b, Table) else b for b in inside]
-        return list(self.blocks(body if name == "figure" else [argument, *body], depth + 1))
+            self._add_csv_table(options, body, line)
+        else:
+            tree = _tree_of(body)
+            if name in ("list-table", "flat-table"):
+                _list_as_table(tree)
+            self._add(tree, line)
+        self.builder.close("figure")
 
-    def _raw_html(self, body: list[Text]) -> list[Block]:
-        builder = BlockBuilder(self._name)
-        builder.feed("\n".join(line.content for line in body), body[0].place_at(0).line or 1)
-        return builder.finish()
-
-
-def _end_of_indent(lines: list[Text], at: int) -> int:
-    while at < len(lines) and lines[at].content[:1] in ("", " "):
-        at += 1
-    return at
-
-
-def _end_of_paragraph(lines: list[Text], at: int) -> int:
-    while at < len(lines) and lines[at].content:
-        at += 1
-    return at
-
-
-def _end_of_simple_table(lines: list[Text], start: int) -> int:
-    for at in range(start + 1, len(lines)):
-        is_last = at + 1 == len(lines) or not lines[at + 1].content
-        if is_last and SIMPLE_BORDER.fullmatch(lines[at].content):
-            return at + 1
-    return len(lines)
+    def _add_csv_table(self, options: str, body: str, line: int) -> None:
+        """Not left to docutils, which gives these cells no lines."""
+        rows = body.split("\n")
+        if header := _HEADER_OPTION.search(options):
+            rows[options.count("\n", 0, header.start()) + 1] = " ".join(header[1].split())
+        self.builder.open("table", line)
+        for number, row in enumerate(rows, line):
+            self.builder.open("tr", number)
+            for cell in next(csv.reader([row.strip()], skipinitialspace=True)):
+                self.builder.open("td", number)
+                if "*" in cell or "`" in cell or "\\" in cell:
+                    self.add_source(cell, number)
+                else:
+                    self.builder.write(cell, number)
+        self.builder.close("table")
 
 
-def _dedented(lines: list[Text]) -> list[Text]:
-    indents = (len(line.content) - len(line.content.lstrip(" ")) for line in lines if line.content)
-    indent = min(indents, default=0)
-    return [Text(line.content[indent:], line.places[:1]) for line in lines]
+def _list_as_table(tree: nodes.document) -> None:
+    """Replace the two-level list of a `list-table` by a table. Its rows may differ in length."""
+    table = nodes.table()
+    for rows in tree.children:
+        for item in rows.children if isinstance(rows, nodes.bullet_list) else ():
+            lists = (child for child in item.children if isinstance(child, nodes.bullet_list))
+            table += nodes.row(
+                "", *(nodes.entry("", *cell.children) for cells in lists for cell in cells.children)
+            )
+    tree.children = [table]
 
 
-def _split_options(body: list[Text]) -> tuple[dict[str, Text], list[Text]]:
-    options: dict[str, Text] = {}
-    for at, line in enumerate(body):
-        option = _OPTION.match(line.content)
-        if option is None:
-            return options, body[at:]
-        options[option[1]] = line.slice(option.end(), len(line.content))
-    return options, []
+def _marker_of(item: nodes.list_item) -> str:
+    """A cell such as "-" or "1. naive" is a list to docutils."""
+    items = item.parent
+    if isinstance(items, nodes.bullet_list):
+        return f"{items['bullet']} "
+    number = items.get("start", 1) + items.index(item)
+    letter = chr(ord("a") + (number - 1) % 26)
+    ordinal = {"loweralpha": letter, "upperalpha": letter.upper()}.get(items["enumtype"], number)
+    return f"{items['prefix']}{ordinal}{items['suffix']} "
 
 
-def _code(lines: list[Text]) -> Paragraph:
-    content = "\n".join(line.content for line in lines)
-    place = lines[0].place_at(0) if lines else Place()
-    return Paragraph(text_at(content, place, verbatim=True), "code")
-
-
-def _table(rows: list[list[Text]], caption: Text | None = None) -> Table:
-    plain = {id(cell): _plain(cell) for row in rows for cell in row}
-    grid = [[plain[id(cell)] for cell in row] for row in rows]
-    return Table(grid, None, _plain(caption) if caption and caption.content else None)
-
-
-def _plain(text: Text) -> Text:
-    """The text without its inline markup."""
-    builder = TextBuilder()
-
-    def keep(start: int, end: int) -> None:
-        part = text.slice(start, end)
-        ends = [*(offset for offset, _ in part.places[1:]), end - start]
-        for (offset, place), stop in zip(part.places, ends, strict=False):
-            builder.add(part.content[offset:stop], place)
-
-    position = 0
-    for markup in _INLINE.finditer(text.content):
-        keep(position, markup.start())
-        position = markup.end()
-        if markup["role"] == "math":
-            builder.add(plain_math(markup["text"]), text.place_at(markup.start()))
-        elif markup["text"] and markup["role"] not in ("cite", "cite:p", "cite:t"):
-            builder.add("^" * (markup["role"] == "sup"), text.place_at(markup.start()))
-            keep(markup.start("text"), markup.start("text") + len(markup["text"].split("<")[0]))
-        elif markup["literal"] or (markup["escaped"] or "").strip():
-            keep(*markup.span("literal" if markup["literal"] else "escaped"))
-    keep(position, len(text.content))
-    return builder.build()
+def _inline_text(node: nodes.Node, written: str) -> str:
+    """Roles are read from the source, since docutils does not know those of Sphinx."""
+    if isinstance(node, nodes.footnote_reference | nodes.citation_reference):
+        return ""
+    marked = _ROLE.fullmatch(written)
+    if marked is None:
+        return node.astext()
+    role, text = marked["role"] or marked["after"] or "", marked["text"]
+    if role == "math":
+        return plain_math(text)
+    if role.startswith(("cite", "footcite")):
+        return ""
+    return "^" * (role in ("sup", "superscript")) + (text.partition("<")[0].rstrip() or text)

@@ -6,13 +6,15 @@ from itertools import groupby
 
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.formats.building import text_at
+from kernelindex.readers.formats.builder import text_at
 from kernelindex.readers.formats.document import Block, Document, Heading, Paragraph, Place
 from kernelindex.readers.text import decode
 
 BULLET = re.compile(r"\s*(?:[-*+•·‣–]|\(?\d{1,3}[.)])\s+")
 _UNDERLINE = re.compile(r"\s*([=~-])\1{2,}+\s*")
 _COLUMN_GAP = re.compile(r"\S(?: {3,}+|\t++| *+[|│┃] *+)\S|[^\s.!?:]  \S")
+# A build's progress, as in "[ 50%]" or "[1/2]", or a time in brackets.
+_LOG_PREFIX = re.compile(r"\[(?: *\d++%|\d++/\d++|[\d/ T-]*\d\d:\d\d:\d\d[^\]]{0,20})\]")
 _SENTENCE_END = (".", "!", "?", ":", "。", "！", "？", "：")
 # Text with longer lines than this was not wrapped, so each of its lines is a paragraph.
 _WRAP_WIDTH = 130
@@ -49,7 +51,7 @@ def _blocks_of(lines: list[str], first: int) -> Iterator[Block]:
 
 def _continues(line: str, following: str, width: int) -> bool:
     """Whether a line was wrapped, rather than ended by its author."""
-    if BULLET.match(following):
+    if BULLET.match(following) or _LOG_PREFIX.match(line):
         return False
     if following.lstrip()[:1].islower() and not line.rstrip().endswith(_SENTENCE_END):
         return True

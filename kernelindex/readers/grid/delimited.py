@@ -17,7 +17,7 @@ from kernelindex.readers.text import decode, head, plainly_typed, split_lines, u
 _SEPARATORS = "\t;,|"
 _EXCEL_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[ \t]*(?=\n)', re.IGNORECASE)
 _MARKUP = re.compile(r"\s*<[!?a-zA-Z]")
-_MARKDOWN_RULE = re.compile(r"--:? *\||\| *:?--")
+_MARKDOWN_RULE = re.compile(r"--:? *\||\| *:?--|--\+")
 _QUOTED_DECIMAL_COMMA = re.compile(r'"-?[\d.]+,(?:\d{1,2}|\d{4,})"|"-?0,\d+"')
 
 csv.field_size_limit(max(csv.field_size_limit(), 16 * MIB))

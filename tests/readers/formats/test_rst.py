@@ -1,5 +1,6 @@
 import pytest
 
+from kernelindex.model.errors import LimitError
 from tests.readers.formats.parsing import (
     blocks_of,
     cells_of,
@@ -7,6 +8,7 @@ from tests.readers.formats.parsing import (
     tables_of,
     texts_of,
 )
+from tests.support import claims_in
 
 GUIDE = r"""=====
 Tiler
@@ -69,4 +71,61 @@ def test_a_grid_table_with_a_caption_a_span_and_a_cell_of_two_lines():
    +---+------+------+"""
     (table,) = tables_of(source, "a.rst")
     assert table.caption.content == "Times"
-    assert cells_of(table)[:2] == [["N", "Latency (ms)", "Latency (ms)"], ["", "ours", "base"]]
+    assert cells_of(table)[:2] == [["N", "Latency (ms)", "Latency (ms)"], ["N", "ours", "base"]]
+
+
+def test_sphinx_markup_keeps_its_text_and_prints_nothing(capfd):
+    source = """.. tab-set::
+
+   .. tab-item:: Hopper
+      :sync: a
+
+      See :py:func:`the launch <lib.launch>`
+      and :ref:`tiling`: 2x.
+
+      .. code-block:: text
+         :linenos:
+
+         tiled 1.5
+"""
+    assert texts_of(source, "a.rst") == ["Hopper", "See the launch and tiling: 2x.", "tiled 1.5"]
+    assert [place_of(words, source, "a.rst").line for words in ("2x", "1.5")] == [7, 12]
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "directive",
+    [
+        ".. include:: {}",
+        ".. raw:: html\n   :file: {}",
+        ".. csv-table::\n   :file: {}",
+        ".. |a| include:: {}\n\n|a|",
+    ],
+)
+def test_no_other_file_is_read(tmp_path, directive):
+    (other := tmp_path / "other.txt").write_text("It is 9x faster.,a\n")
+    assert "9x" not in str(blocks_of(directive.format(other), "a.rst"))
+
+
+def test_a_cell_that_looks_like_a_list_keeps_its_marker():
+    source = ".. list-table::\n\n   * - 2. tiled\n     - -\n     - B. ours\n   * - short"
+    assert cells_of(tables_of(source, "a.rst")[0]) == [
+        ["2. tiled", "-", "B. ours"],
+        ["short", "", ""],
+    ]
+
+
+def test_a_table_whose_borders_do_not_line_up_is_still_read():
+    rule = "+-------+-----------+"
+    source = f"Times\n\n{rule}\n| N     | time (ms) |\n{rule}\n| 8     | 1.5 |\n{rule}\n"
+    assert [(c.figure, c.provenance.line) for c in claims_in(source, "a.rst")] == [(1.5, 6)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [".. note:: " * 500, "- " * 2_000 + "a", "a\n" * 2_000_000],
+    ids=["notes", "lists", "long"],
+)
+def test_what_would_take_too_long_is_refused(source):
+    with pytest.raises(LimitError):
+        blocks_of(source, "a.rst")

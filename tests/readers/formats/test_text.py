@@ -1,8 +1,8 @@
 import pytest
 
-from kernelindex.readers.formats.building import text_at
+from kernelindex.readers.formats.builder import text_at
 from kernelindex.readers.formats.document import Place
-from kernelindex.readers.formats.drawn import tables_in_code
+from kernelindex.readers.formats.printed import tables_in_code
 from tests.readers.formats.parsing import cells_of, place_of, texts_of
 from tests.support import claims_in
 

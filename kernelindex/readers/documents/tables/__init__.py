@@ -1,6 +1,6 @@
 """Figures in a document's tables."""
 
 from kernelindex.readers.documents.tables.figures import read_table
-from kernelindex.readers.formats.drawn import tables_in_code
+from kernelindex.readers.formats.printed import tables_in_code
 
 __all__ = ["read_table", "tables_in_code"]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import Literal
 
-from kernelindex.readers.formats.building import TextBuilder
+from kernelindex.readers.formats.builder import TextBuilder
 from kernelindex.readers.formats.columns import is_numeric
 from kernelindex.readers.formats.document import Place, Text
 from kernelindex.readers.formats.pdf.lines import SOFT_HYPHEN, Line

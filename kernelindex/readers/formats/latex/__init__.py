@@ -1,4 +1,4 @@
-"""LaTeX source.
+"""LaTeX source, and TeX math inside other formats.
 
 A file is read as part of its whole paper, which supplies macros and context. Text from the paper's
 other files has no line, so its figures are left for when those files are read.
@@ -7,13 +7,14 @@ other files has no line, so its figures are left for when those files are read.
 import posixpath
 import re
 from dataclasses import replace
+from functools import lru_cache
 
-from kernelindex.model.errors import InputError
+from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MIB
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
-from kernelindex.readers.formats.document import Document
-from kernelindex.readers.formats.tex.typesetter import Typesetter
+from kernelindex.readers.formats.document import Document, Paragraph
+from kernelindex.readers.formats.latex.typesetter import Typesetter
 from kernelindex.readers.text import decode
 
 _IS_ROOT = re.compile(r"^[ \t]*+\\documentclass", re.MULTILINE)
@@ -21,6 +22,11 @@ _DECLARED_ROOT = re.compile(r"% ?! ?TEX root ?= ?(\S+)", re.IGNORECASE)
 _USUAL_ROOTS = ("main", "paper", "ms", "arxiv", "manuscript", "article", "report", "thesis")
 _MAX_CONTEXT_CHARACTERS = 2 * MIB
 _MAX_FILES = 500
+
+# Only with a command, superscript or subscript inside, so that "$5 to $6" stays a price.
+DOLLAR_MATH = re.compile(r"\$(?=[^\s$])(?=[^$\n]{0,200}[\\^_])([^$\n]{1,200}+)(?<=\S)\$(?!\d)")
+_ANY_MATH = re.compile(rf"{DOLLAR_MATH.pattern}|\\\(([^\n]{{1,200}}?)\\\)|\$([\d.]{{1,20}})\$")
+_DEFINITION = re.compile(r"\\(?:[gex]?def|let|\w*[cC]ommand)(?![a-zA-Z])")
 
 
 def parse(snapshot: Snapshot, note: Note) -> Document:
@@ -88,3 +94,21 @@ class _Files:
             return None
         self._allowance -= len(data)
         return _context_text(self._snapshot, data), None
+
+
+@lru_cache(maxsize=4096)
+def plain_math(tex: str) -> str:
+    """A formula inside another format, as plain text."""
+    if _DEFINITION.search(tex):  # a formula that defines macros states no figure
+        return ""
+    try:
+        blocks = Typesetter("formula").set(tex, None)
+    except LimitError:
+        return tex.replace("\n", " ")
+    return " ".join(block.text.content for block in blocks if isinstance(block, Paragraph))
+
+
+def replace_math(content: str) -> str:
+    if "$" not in content and "\\(" not in content:
+        return content
+    return _ANY_MATH.sub(lambda math: plain_math(math[math.lastindex or 0]), content)

@@ -1,4 +1,4 @@
-"""Walk LaTeX tokens once, and set them as blocks."""
+"""Walk LaTeX tokens once, and turn them into headings, paragraphs and tables."""
 
 import re
 from collections.abc import Callable
@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_NESTING
-from kernelindex.readers.formats.building import TextBuilder, text_at
-from kernelindex.readers.formats.captions import captioned
-from kernelindex.readers.formats.document import Block, Heading, Paragraph, Place, Text
-from kernelindex.readers.formats.tex import commands
-from kernelindex.readers.formats.tex.macros import Macros
-from kernelindex.readers.formats.tex.tabular import Tabular
-from kernelindex.readers.formats.tex.tokens import Stream, Token, spelled
+from kernelindex.readers.formats.builder import (
+    SpannedCell,
+    TextBuilder,
+    captioned,
+    lay_out,
+    text_at,
+)
+from kernelindex.readers.formats.document import Block, Heading, Paragraph, Place, Table, Text
+from kernelindex.readers.formats.latex import commands
+from kernelindex.readers.formats.latex.tokens import Macros, Stream, Token, spelled
 
 # Gives the source of an included file and its first line (None for another file than our own).
 Opener = Callable[[str], tuple[str, int | None] | None]
@@ -39,7 +42,7 @@ class Typesetter:
         self._footnotes: list[Block] = []
         self._text = TextBuilder()
         self._floats: list[_Float] = []
-        self._tabulars: list[Tabular] = []
+        self._tabulars: list[_Tabular] = []
         self._braces = 0
         self._arguments = 0  # how many arguments, such as a caption, are being read
         self._struck = 0
@@ -243,7 +246,7 @@ class Typesetter:
         count = commands.TABULARS.get(name) or commands.ENVIRONMENT_ARGUMENTS.get(plain, 0)
         self._stream.skip_arguments(count)
         if name in commands.TABULARS:
-            self._tabulars.append(Tabular(self._where(token), self._text, self._braces))
+            self._tabulars.append(_Tabular(self._where(token), self._text, self._braces))
             self._text = TextBuilder()
 
     def _end(self, token: Token) -> None:
@@ -304,3 +307,54 @@ class Typesetter:
             for cell in dict.fromkeys(row):
                 self._text.add(cell.content, cell.place_at(0))
                 self._text.separate("\n")
+
+
+class _Tabular:
+    """`outer_text` is the text that it interrupts; `depth` the brace depth of its cells."""
+
+    def __init__(self, where: str, outer_text: TextBuilder, depth: int) -> None:
+        self.outer_text = outer_text
+        self.depth = depth
+        self.columns = 1  # the spans of the cell being read
+        self.rows = 1
+        self._where = where
+        self._written: list[list[SpannedCell]] = [[]]
+        self._tall: list[tuple[int, int, int]] = []  # row, column and height of each \multirow
+        self._column = 0
+        self._header_rows: int | None = None
+
+    def end_cell(self, text: Text) -> None:
+        if self.rows != 1 and text.content:
+            self._tall.append((len(self._written) - 1, self._column, self.rows))
+        self._written[-1].append(SpannedCell(text, self.columns))
+        self._column += self.columns
+        self.columns = self.rows = 1
+
+    def end_row(self) -> None:
+        self._written.append([])
+        self._column = 0
+
+    def end_header(self) -> None:
+        self._header_rows = self._header_rows or len(self._written) - 1
+
+    def finish(self) -> Table:
+        grid = lay_out([row for row in self._written if row], self._where)
+        for top, left, height in self._tall:
+            if top < len(grid) and left < len(grid[top]):
+                _stretch(grid, top, left, height)
+        kept = [row for row in grid if any(cell.content for cell in row)]
+        has_header = self._header_rows and self._header_rows < len(kept)
+        return Table(kept, self._header_rows if has_header else None)
+
+
+def _stretch(grid: list[list[Text]], top: int, left: int, height: int) -> None:
+    """Unlike HTML, LaTeX writes out the cells that a span covers. A negative height goes up."""
+    text = grid[top][left]
+    right = left + 1
+    while right < len(grid[top]) and grid[top][right] is text:
+        right += 1
+    step = 1 if height > 0 else -1
+    for row in range(top + step, top + height, step):
+        if not 0 <= row < len(grid) or any(cell.content for cell in grid[row][left:right]):
+            return
+        grid[row][left:right] = [text] * (right - left)

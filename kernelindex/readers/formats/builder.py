@@ -1,13 +1,13 @@
-"""Put together the texts and tables of a document while a format is being parsed."""
+"""Put together a document's texts, tables and captions while a format is being parsed."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_TABLE_COLUMNS
-from kernelindex.readers.formats.document import Place, Text
+from kernelindex.readers.formats.document import Block, Paragraph, Place, Table, Text
 
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d\u2060-\u2064\ufeff]")
 _SPACES = re.compile(r"\s+")
@@ -15,6 +15,9 @@ _SPACES = re.compile(r"\s+")
 # Spans and short rows fill positions that the source does not spell out. Holding a grid to a
 # multiple of its written cells keeps time and memory linear in the size of the source.
 _POSITIONS_PER_CELL = 50
+
+_TABLE_CAPTION = re.compile(r"(?:Table|TABLE|Tab\.|表) ?(?:\d+|[IVX]+)? ?[:：.](?!\d)|表 ?\d+ ")
+_MAX_SHARED = 1_000
 
 
 class LineIndex:
@@ -135,3 +138,38 @@ def _too_large(where: str) -> LimitError:
         f"{where}: this table has more than {MAX_TABLE_COLUMNS:,} columns, or spans far more "
         "cells than it holds. Split it, or correct its spans."
     )
+
+
+def captioned(blocks: list[Block], captions: list[Text]) -> list[Block]:
+    """The contents of a float, with its captions: in order, where each table has one."""
+    tables = {at: block for at, block in enumerate(blocks) if isinstance(block, Table)}
+    is_paired = len(captions) == len(tables) and not any(t.caption for t in tables.values())
+    # A shared caption is context for each table but is stated once, so its copies have no place.
+    shared = Text(" ".join(text.content for text in captions)[:_MAX_SHARED], ((0, Place()),))
+    result = list(blocks)
+    for index, (at, table) in enumerate(tables.items()):
+        if is_paired:
+            result[at] = replace(table, caption=captions[index])
+        elif captions:
+            own = table.caption or Text("", ())
+            is_short = len(own.content) < _MAX_SHARED
+            result[at] = replace(table, caption=joined([own, shared]) if is_short else own)
+    return result if is_paired else [*result, *(Paragraph(text, "caption") for text in captions)]
+
+
+def with_captions(blocks: list[Block]) -> list[Block]:
+    """Attach each "Table 2: ..." paragraph to the bare table before it, or else after it."""
+    result: list[Block] = []
+    for block in blocks:
+        pair = (result[-1], block) if result else ()
+        table = next((b for b in pair if isinstance(b, Table) and b.caption is None), None)
+        caption = next((b for b in pair if isinstance(b, Paragraph) and _is_caption(b)), None)
+        if table and caption:
+            result[-1] = replace(table, caption=caption.text)
+        else:
+            result.append(block)
+    return result
+
+
+def _is_caption(paragraph: Paragraph) -> bool:
+    return paragraph.kind != "code" and bool(_TABLE_CAPTION.match(paragraph.text.content))

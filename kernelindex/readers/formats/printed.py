@@ -1,10 +1,11 @@
-"""Tables drawn with characters: boxed with bars and rules, or only aligned with spaces."""
+"""Tables printed with characters: boxed with bars and rules, or only aligned with spaces."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from kernelindex.readers.formats.building import joined
+from kernelindex.readers.formats.builder import joined
 from kernelindex.readers.formats.columns import Fragment, arrange, is_numeric
 from kernelindex.readers.formats.document import Table, Text
 
@@ -15,6 +16,9 @@ _PHRASE = re.compile(r"[^ \t]++(?: [^ \t]++)*+")
 _WORD = re.compile(r"[^ \t]++")
 _CODE = re.compile(r"[;{}],?$|^\s*(?:[$>]|//)|\w ++= |\\$|^\s*\"")
 _VALUE = re.compile(r"[#~ ]*+\d++(?:\.\d|[hm]\d)|\w++: ++\d|.{0,40}\d\d:\d\d")
+_DASHED_TITLE = re.compile(r"\s*+\[-++ ?(.*?) ?-++\]\s*+")
+_THREADS_RULE = re.compile(r"\s*+\d++ threads: -{3,}+\s*+")
+_UNIT_FOOTER = re.compile(r"\s*+Times are in ")
 _MAX_LINE = 2_000
 
 
@@ -29,15 +33,40 @@ def lines_of(text: Text) -> list[Text]:
 def tables_in_code(text: Text) -> list[Table]:
     """The tables in a code block or in plain text, each with the line above it as its caption."""
     tables = []
-    for has_text, run in groupby(lines_of(text), lambda line: bool(line.content.strip())):
+    every_line = lines_of(text)
+    units = [line for line in every_line if _UNIT_FOOTER.match(line.content)]
+    for has_text, run in groupby(every_line, lambda line: bool(line.content.strip())):
         caption = None
         for is_grid, part in groupby(run, _could_be_row) if has_text else ():
             lines = list(part)
             if not is_grid:
                 caption = lines[-1]
             elif (table := boxed_table(lines) or aligned_table(lines)) and _has_header(table):
-                tables.append(Table(table.rows, table.header_rows, caption))
+                tables.append(
+                    Table(_without_index(table.rows), None, _caption_of(caption, lines, units))
+                )
     return tables
+
+
+def _caption_of(above: Text | None, lines: list[Text], units: list[Text]) -> Text | None:
+    """`torch.utils.benchmark` prints a title between dashes, and the unit below all its tables."""
+    title = _DASHED_TITLE.fullmatch(above.content) if above else None
+    if above is None or title is None:
+        return above
+    start = lines[0].place_at(0).line or 0
+    below = bisect_left(units, start, key=lambda line: line.place_at(0).line or 0)
+    return joined([above.slice(*title.span(1)), *units[below : below + 1]], ". ")
+
+
+def _without_index(rows: list[list[Text]]) -> list[list[Text]]:
+    """Drop the row numbers of a printed DataFrame. Unlike sizes, they include 0."""
+    name, *labels = (row[0].content for row in rows)
+    is_numbering = (
+        "0" in labels and all(map(str.isdecimal, labels)) and len(set(labels)) == len(labels)
+    )
+    if name.lower() in ("", "index") and is_numbering and len(rows[0]) > 2:
+        return [row[1:] for row in rows]
+    return rows
 
 
 def _has_header(table: Table) -> bool:
@@ -59,7 +88,7 @@ def _could_be_row(line: Text) -> bool:
 def _is_rule(line: Text) -> bool:
     content = line.content
     is_drawn = _RULE.fullmatch(content) and _BARS.sub("", content).strip()
-    return bool(is_drawn or _PARTIAL_RULE.search(content))
+    return bool(is_drawn or _PARTIAL_RULE.search(content) or _THREADS_RULE.fullmatch(content))
 
 
 def boxed_table(lines: list[Text]) -> Table | None:

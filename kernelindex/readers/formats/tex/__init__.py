@@ -1,1 +1,0 @@
-"""Read LaTeX source as text. TeX itself never runs."""
