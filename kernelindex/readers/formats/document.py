@@ -67,6 +67,12 @@ class Table:
     rows: list[list[Text]]
     header_rows: int | None = None  # None where the markup does not say
     caption: Text | None = None
+    # The row numbers of a printed DataFrame, one for each row. They mean nothing, but ids use them.
+    index: list[Text] = field(default_factory=list)
+
+    @property
+    def as_written(self) -> list[list[Text]]:
+        return [[*self.index[at : at + 1], *row] for at, row in enumerate(self.rows)]
 
 
 @dataclass(frozen=True)

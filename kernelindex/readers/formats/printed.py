@@ -16,9 +16,9 @@ _PHRASE = re.compile(r"[^ \t]++(?: [^ \t]++)*+")
 _WORD = re.compile(r"[^ \t]++")
 _CODE = re.compile(r"[;{}],?$|^\s*(?:[$>]|//)|\w ++= |\\$|^\s*\"")
 _VALUE = re.compile(r"[#~ ]*+\d++(?:\.\d|[hm]\d)|\w++: ++\d|.{0,40}\d\d:\d\d")
-_DASHED_TITLE = re.compile(r"\s*+\[-++ ?(.*?) ?-++\]\s*+")
+DASHED_TITLE = re.compile(r"\s*+\[-++ (.{1,300}?) -++\]\s*+")
 _THREADS_RULE = re.compile(r"\s*+\d++ threads: -{3,}+\s*+")
-_UNIT_FOOTER = re.compile(r"\s*+Times are in ")
+UNIT_FOOTER = re.compile(r"\s*+Times are in ")
 _MAX_LINE = 2_000
 
 
@@ -34,7 +34,7 @@ def tables_in_code(text: Text) -> list[Table]:
     """The tables in a code block or in plain text, each with the line above it as its caption."""
     tables = []
     every_line = lines_of(text)
-    units = [line for line in every_line if _UNIT_FOOTER.match(line.content)]
+    units = [line for line in every_line if UNIT_FOOTER.match(line.content)]
     for has_text, run in groupby(every_line, lambda line: bool(line.content.strip())):
         caption = None
         for is_grid, part in groupby(run, _could_be_row) if has_text else ():
@@ -42,15 +42,13 @@ def tables_in_code(text: Text) -> list[Table]:
             if not is_grid:
                 caption = lines[-1]
             elif (table := boxed_table(lines) or aligned_table(lines)) and _has_header(table):
-                tables.append(
-                    Table(_without_index(table.rows), None, _caption_of(caption, lines, units))
-                )
+                tables.append(_table_of(table.rows, _caption_of(caption, lines, units)))
     return tables
 
 
 def _caption_of(above: Text | None, lines: list[Text], units: list[Text]) -> Text | None:
     """`torch.utils.benchmark` prints a title between dashes, and the unit below all its tables."""
-    title = _DASHED_TITLE.fullmatch(above.content) if above else None
+    title = DASHED_TITLE.fullmatch(above.content) if above else None
     if above is None or title is None:
         return above
     start = lines[0].place_at(0).line or 0
@@ -58,15 +56,15 @@ def _caption_of(above: Text | None, lines: list[Text], units: list[Text]) -> Tex
     return joined([above.slice(*title.span(1)), *units[below : below + 1]], ". ")
 
 
-def _without_index(rows: list[list[Text]]) -> list[list[Text]]:
-    """Drop the row numbers of a printed DataFrame. Unlike sizes, they include 0."""
+def _table_of(rows: list[list[Text]], caption: Text | None) -> Table:
+    """Set apart the row numbers of a printed DataFrame. Unlike sizes, they include 0."""
     name, *labels = (row[0].content for row in rows)
     is_numbering = (
         "0" in labels and all(map(str.isdecimal, labels)) and len(set(labels)) == len(labels)
     )
     if name.lower() in ("", "index") and is_numbering and len(rows[0]) > 2:
-        return [row[1:] for row in rows]
-    return rows
+        return Table([row[1:] for row in rows], None, caption, [row[0] for row in rows])
+    return Table(rows, None, caption)
 
 
 def _has_header(table: Table) -> bool:
@@ -121,6 +119,8 @@ def _edges(line: Text) -> list[int]:
 
 def _boxed_cells(line: Text, edges: list[int]) -> list[Text]:
     own = _edges(line)
+    if edges[0] == -1 and own[:-1] == edges[1:-1]:  # no outer bars, and a blank first cell
+        own = [-1, *own]
     texts = [trimmed(line.slice(left + 1, right)) for left, right in pairwise(own)]
     if len(own) == len(edges) or not own:
         return texts

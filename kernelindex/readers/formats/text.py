@@ -8,9 +8,10 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.builder import text_at
 from kernelindex.readers.formats.document import Block, Document, Heading, Paragraph, Place
+from kernelindex.readers.formats.printed import DASHED_TITLE, UNIT_FOOTER
 from kernelindex.readers.text import decode
 
-BULLET = re.compile(r"\s*(?:[-*+•·‣–]|\(?\d{1,3}[.)])\s+")
+_BULLET = re.compile(r"\s*(?:[-*+•·‣–]|\(?\d{1,3}[.)])\s+")
 _UNDERLINE = re.compile(r"\s*([=~-])\1{2,}+\s*")
 _COLUMN_GAP = re.compile(r"\S(?: {3,}+|\t++| *+[|│┃] *+)\S|[^\s.!?:]  \S")
 # A build's progress, as in "[ 50%]" or "[1/2]", or a time in brackets.
@@ -22,20 +23,37 @@ _WRAP_WIDTH = 130
 
 def parse(snapshot: Snapshot, note: Note) -> Document:
     blocks: list[Block] = []
-    numbered = enumerate(decode(snapshot).split("\n"), 1)
-    for has_text, run in groupby(numbered, lambda entry: bool(entry[1].strip())):
+    lines = decode(snapshot).split("\n")
+    reported = _report_lines(lines)
+    for has_text, run in groupby(
+        range(len(lines)), lambda at: at in reported or bool(lines[at].strip())
+    ):
         if has_text:
-            numbers, lines = zip(*run, strict=True)
-            blocks += _blocks_of(list(lines), numbers[0])
+            numbers = list(run)
+            blocks += _blocks_of(lines[numbers[0] : numbers[-1] + 1], numbers[0] + 1)
     title = blocks[0].text.content if blocks and isinstance(blocks[0], Heading) else None
     return Document(blocks, title)
+
+
+def _report_lines(lines: list[str]) -> set[int]:
+    """Where `torch.utils.benchmark` has printed tables. They stay together with the unit below."""
+    inside: set[int] = set()
+    start = None
+    for at, line in enumerate(lines):
+        if start is None and DASHED_TITLE.fullmatch(line):
+            start = at
+        elif start is not None and UNIT_FOOTER.match(line):
+            inside.update(range(start, at))
+            start = None
+    return inside
 
 
 def _blocks_of(lines: list[str], first: int) -> Iterator[Block]:
     if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1]) and not _COLUMN_GAP.search(lines[0]):
         yield Heading(1 if "=" in lines[1] else 2, text_at(lines[0], Place(first)))
         lines, first = lines[2:], first + 2
-    if sum(bool(_COLUMN_GAP.search(line)) for line in lines) >= max(2, len(lines) // 3):
+    aligned = sum(bool(_COLUMN_GAP.search(line)) for line in lines)
+    if aligned >= max(2, len(lines) // 3) or "" in map(str.strip, lines):
         yield Paragraph(text_at("\n".join(lines), Place(first), verbatim=True), "code")
         return
     width = max(map(len, lines), default=0)
@@ -43,7 +61,7 @@ def _blocks_of(lines: list[str], first: int) -> Iterator[Block]:
     for end in range(1, len(lines) + 1):
         if end == len(lines) or not _continues(lines[end - 1], lines[end], width):
             written = "\n".join(lines[start:end])
-            bullet = BULLET.match(written)
+            bullet = _BULLET.match(written)
             text = text_at(written[bullet.end() if bullet else 0 :], Place(first + start))
             yield Paragraph(text, "item" if bullet else "text")
             start = end
@@ -51,7 +69,7 @@ def _blocks_of(lines: list[str], first: int) -> Iterator[Block]:
 
 def _continues(line: str, following: str, width: int) -> bool:
     """Whether a line was wrapped, rather than ended by its author."""
-    if BULLET.match(following) or _LOG_PREFIX.match(line):
+    if _BULLET.match(following) or _LOG_PREFIX.match(line):
         return False
     if following.lstrip()[:1].islower() and not line.rstrip().endswith(_SENTENCE_END):
         return True

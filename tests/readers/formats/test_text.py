@@ -49,3 +49,47 @@ def test_the_line_above_a_table_gives_its_unit_and_gpu():
         (12.5, "us", "A100", 3),
         (20.5, "us", "A100", 4),
     ]
+
+
+def test_the_index_of_a_printed_dataframe_is_no_column():
+    printed = "  kernel  N  time_ms\n0  tiled  8      1.5\n1  naive  8      4.5"
+    assert cells_of(tables_in(printed)[0])[:2] == [
+        ["kernel", "N", "time_ms"],
+        ["tiled", "8", "1.5"],
+    ]
+    # These are the ids from when the index was a column.
+    assert [claim.id for claim in claims_in(printed, "a.txt")][:2] == [
+        "5de2f0edrxrfn9a3",
+        "5de2btkkgm4dx65r",
+    ]
+
+
+def test_sizes_under_a_blank_header_are_no_index():
+    (table,) = tables_in("     base  ours\n1     4.5   1.5\n2     6.5   2.5")
+    assert cells_of(table)[1] == ["1", "4.5", "1.5"]
+
+
+def test_a_file_that_holds_a_boxed_table():
+    rule = "+--------+---------+"
+    printed = f"{rule}\n| kernel | time_ms |\n{rule}\n| tiled  |     1.5 |\n{rule}\n"
+    assert [(c.subject, c.figure) for c in claims_in(printed, "a.txt")] == [("tiled", 1.5)]
+
+
+def test_the_unit_below_torch_benchmark_tables_reaches_each_of_them():
+    table = "[--- {} ---]\n      | ours | base\n1 threads: -----\n  big | {}  | 9.5\n\n"
+    printed = (
+        table.format("scan", 1.5) + table.format("sort", 2.5) + "Times are in milliseconds (ms).\n"
+    )
+    (code,) = texts_of(printed, "a.txt")
+    scan, sort = tables_in(code)
+    assert cells_of(scan) == [["", "ours", "base"], ["big", "1.5", "9.5"]]
+    assert sort.caption.content == "sort. Times are in milliseconds (ms)."
+    assert [c.figure for c in claims_in(printed, "a.txt") if c.unit == "ms"] == [1.5, 9.5, 2.5, 9.5]
+
+
+@pytest.mark.parametrize("prefix", ["[ 75%]", "[3/4]", "[2026-01-02 03:04:05]"])
+def test_a_line_of_a_log_does_not_run_on(prefix):
+    assert (
+        len(texts_of(f"{prefix} Linking the CUDA executable bench\nTiler is 2x faster.", "a.log"))
+        == 2
+    )

@@ -48,13 +48,13 @@ class _Keys:
 
     @cached_property
     def _keys(self) -> TableKeys:
-        rows = [[cell.content for cell in row] for row in self._table.rows]
+        rows = [[cell.content for cell in row] for row in self._table.as_written]
         return TableKeys(rows, self._table.header_rows, self._context)
 
     @cached_property
     def _places(self) -> dict[int, tuple[int, int]]:
         places: dict[int, tuple[int, int]] = {}
-        for row, cells in enumerate(self._table.rows):
+        for row, cells in enumerate(self._table.as_written):
             for column, cell in enumerate(cells):
                 places.setdefault(id(cell), (row, column))
         return places
