@@ -7,6 +7,7 @@ are scrambled, so docutils reports each as unknown, with its line and text, and 
 import codecs
 import csv
 import re
+import time
 from functools import cache
 from textwrap import dedent
 from typing import Any
@@ -27,6 +28,7 @@ from kernelindex.readers.text import decode
 # Docutils takes quadratic time on many short blocks, and on unclosed markup in one paragraph.
 _MAX_CHARACTERS = 2 * MIB
 _MAX_MARKED_UP_CHARACTERS = 4_000
+_MAX_CPU_SECONDS = 30
 
 _FALSE_LINE_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _DIRECTIVE = re.compile(r"\.\. ++(?P<name>[\w:.+-]{1,80}?) ?::(?!\S) *+")
@@ -79,24 +81,6 @@ def _settings() -> Any:
     return settings
 
 
-def _tree_of(source: str) -> nodes.document:
-    inliner: Any = Inliner()  # a subclass would lose its patterns
-    parse_inline = inliner.parse
-
-    def parse_if_short(text: str, *context: Any) -> Any:
-        is_short = len(text) <= _MAX_MARKED_UP_CHARACTERS
-        return parse_inline(text, *context) if is_short else ([nodes.Text(text)], [])
-
-    inliner.parse = parse_if_short
-    tree = utils.new_document("", _settings())
-    Parser(inliner=inliner).parse(source, tree)
-    lines = source.expandtabs().split("\n")
-    for message in tree.findall(nodes.system_message):
-        for block in message.findall(nodes.literal_block):
-            block.line = _start_of(block.astext(), lines, message.get("line", 1))
-    return tree
-
-
 def _start_of(block: str, lines: list[str], fault: int) -> int:
     """The first line of a block that docutils rejected, given the line of the fault in it."""
     own = block.split("\n")
@@ -113,9 +97,36 @@ class _Writer:
         self.builder = builder
         self._sections = 0
         self._directives = 0
+        self._deadline = time.thread_time() + _MAX_CPU_SECONDS
 
     def add_source(self, source: str, first: int) -> None:
-        self._add(_tree_of(source), first)
+        self._add(self._tree_of(source), first)
+
+    def _tree_of(self, source: str) -> nodes.document:
+        inliner: Any = Inliner()  # a subclass would lose its patterns
+        parse_inline = inliner.parse
+
+        def parse_if_short(text: str, *context: Any) -> Any:
+            self._check_time()
+            is_short = len(text) <= _MAX_MARKED_UP_CHARACTERS
+            return parse_inline(text, *context) if is_short else ([nodes.Text(text)], [])
+
+        inliner.parse = parse_if_short
+        tree = utils.new_document("", _settings())
+        tree.reporter.attach_observer(lambda message: self._check_time())
+        Parser(inliner=inliner).parse(source, tree)
+        lines = source.expandtabs().split("\n")
+        for message in tree.findall(nodes.system_message):
+            for block in message.findall(nodes.literal_block):
+                block.line = _start_of(block.astext(), lines, message.get("line", 1))
+        return tree
+
+    def _check_time(self) -> None:
+        if time.thread_time() > self._deadline:
+            raise LimitError(
+                f"{self.builder.name}: its markup takes more than {_MAX_CPU_SECONDS} s to parse. "
+                "Split it, or keep only the part with the results."
+            )
 
     def _add(self, node: nodes.Node, first: int) -> None:
         line = first + (node.line or 1) - 1
@@ -202,7 +213,7 @@ class _Writer:
         if name == "csv-table":
             self._add_csv_table(options, body, line)
         else:
-            tree = _tree_of(body)
+            tree = self._tree_of(body)
             if name in ("list-table", "flat-table"):
                 _list_as_table(tree)
             self._add(tree, line)
@@ -215,6 +226,8 @@ class _Writer:
             rows[options.count("\n", 0, header.start()) + 1] = " ".join(header[1].split())
         self.builder.open("table", line)
         for number, row in enumerate(rows, line):
+            if len(row) > csv.field_size_limit():
+                continue
             self.builder.open("tr", number)
             for cell in next(csv.reader([row.strip()], skipinitialspace=True)):
                 self.builder.open("td", number)

@@ -1,6 +1,7 @@
 import pytest
 
 from kernelindex.model.errors import LimitError
+from kernelindex.readers.formats import rst
 from tests.readers.formats.parsing import (
     blocks_of,
     cells_of,
@@ -129,3 +130,9 @@ def test_a_table_whose_borders_do_not_line_up_is_still_read():
 def test_what_would_take_too_long_is_refused(source):
     with pytest.raises(LimitError):
         blocks_of(source, "a.rst")
+
+
+def test_parsing_stops_when_its_time_is_spent(monkeypatch):
+    monkeypatch.setattr(rst, "_MAX_CPU_SECONDS", -1)
+    with pytest.raises(LimitError, match=r"a\.rst: its markup takes more than"):
+        blocks_of(GUIDE, "a.rst")
