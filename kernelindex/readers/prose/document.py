@@ -9,7 +9,7 @@ from kernelindex.model.ids import statement_of
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.document import Boundary, Document, Paragraph, Table, Text
-from kernelindex.readers.formats.drawn import tables_in_code
+from kernelindex.readers.formats.printed import tables_in_code
 from kernelindex.readers.keys import Context
 from kernelindex.readers.lexicon.numbers import without_ambiguous
 from kernelindex.readers.lexicon.scope import Scope, stated_in

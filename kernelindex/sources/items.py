@@ -1,0 +1,106 @@
+"""What a target holds: documents, deletions and renames. `Resolver` is what finding them needs."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from kernelindex.model.notes import Note, ignore
+from kernelindex.model.origin import Origin
+from kernelindex.model.snapshot import Follows, Snapshot, by_date_alone
+
+if TYPE_CHECKING:
+    from kernelindex.sources.http import Fetcher
+
+
+@dataclass(frozen=True)
+class Found:
+    """One version of one document, loaded on demand so that a bad one fails alone.
+
+    `named` documents were asked for one by one; the others came with a folder or repository.
+    `history_of` names the file, for a version that comes from a walk through history, and
+    `is_repeat` says that the walk has already met these bytes.
+    """
+
+    name: str
+    load: Callable[[], Snapshot]
+    named: bool = False
+    history_of: str | None = None
+    is_repeat: bool = False
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, name: str | None = None, *, named: bool = True) -> Self:
+        return cls(name or snapshot.name, lambda: snapshot, named)
+
+
+@dataclass(frozen=True)
+class Absences:
+    """Says which documents no longer exist, among those whose names start with `prefix`.
+
+    `absence` takes a document's last known version on one branch, and gives the later one that
+    lacks it.
+    """
+
+    prefix: str
+    absence: Callable[[Origin], Origin | None]
+    follows: Follows = by_date_alone
+    history_of: str | None = None
+
+
+@dataclass(frozen=True)
+class Renames:
+    """Says which documents have a new name, among those whose names start with `prefix`.
+
+    `renamed` takes a version's origin, and gives its new one if the document is affected.
+    """
+
+    prefix: str
+    renamed: Callable[[Origin], Origin | None]
+
+
+class FileList(NamedTuple):
+    """The documents that a default branch holds at one commit."""
+
+    commit: str
+    date: str
+    paths: list[str]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """An index remembers each repository's newest list, so that an older commit cannot bring back
+    a file that has since been deleted. `absences` applies a newer list than `files`."""
+
+    repository: str
+    files: FileList
+    follows: Callable[[str], bool]  # of another commit
+    absences: Callable[[FileList], Absences]
+
+
+Item = Found | Absences | Renames | Listing
+
+
+@dataclass
+class Resolver:
+    """How to read targets. It holds downloads and clones open until it is closed."""
+
+    ref: str | None = None
+    history: bool = False
+    follow: bool = False
+    note: Note = ignore
+    given_fetcher: "Fetcher | None" = None
+    resources: ExitStack = field(default_factory=ExitStack)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.resources.close()
+
+    @property
+    def fetcher(self) -> "Fetcher":
+        if self.given_fetcher is None:
+            from kernelindex.sources.http import Fetcher
+
+            self.given_fetcher = self.resources.enter_context(Fetcher(note=self.note))
+        return self.given_fetcher
