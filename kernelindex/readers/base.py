@@ -1,4 +1,4 @@
-"""What a reader is."""
+"""The interface that built-in readers and plugins implement."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -42,7 +42,7 @@ def _plugins() -> tuple[list[Reader], list[str]]:
 
 
 def all_readers(note: Note = ignore) -> Iterator[Reader]:
-    """Plugins come first, since a general reader would otherwise take their files."""
+    """Every reader, in the order tried. Plugins come first, before the general readers."""
     plugins, warnings = _plugins()
     while warnings and note is not ignore:
         note(warnings.pop(0))  # once, however many files are read
@@ -52,6 +52,7 @@ def all_readers(note: Note = ignore) -> Iterator[Reader]:
 
 
 def choose_reader(snapshot: Snapshot, note: Note = ignore) -> Reader:
+    """The reader that the hints name, or else the first that recognises the snapshot."""
     check_readable(snapshot)
     hints = snapshot.hints
     if hints.reader:
@@ -91,7 +92,7 @@ def _recognises(reader: Reader, snapshot: Snapshot, note: Note) -> bool:
 
 @contextmanager
 def _as_input_error(reader: Reader, snapshot: Snapshot) -> Iterator[None]:
-    """The last net: a shape of input that a reader did not foresee is still one clear message."""
+    """Turns any unforeseen exception of a reader into one clear `InputError`."""
     try:
         yield
     except KernelIndexError:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.readers.lexicon.words import Words
-from kernelindex.readers.prose import candidates
+from kernelindex.readers.prose import mentions
 from tests.readers.boards import (
     test_damaged_json,
     test_kernelbench,
@@ -143,12 +143,12 @@ def test_a_figure_keeps_its_id_when_another_in_its_sentence_changes():
 
 
 def test_what_the_readers_recognise_moves_no_id(monkeypatch):
-    """Here every list loses all its words, or every other number stops being a candidate."""
+    """Here every list loses all its words, or every other number stops being found."""
     text = PROSE + "It is 2x faster than CUB, uses 3x less memory and takes 4 ms.\n"
     before = {claim.figure: key for key, claim in ids(text).items()}
-    found = candidates.candidates_in
+    found = mentions.mentions_in
     monkeypatch.setattr(
-        "kernelindex.readers.prose.reader.candidates_in",
+        "kernelindex.readers.prose.reader.mentions_in",
         lambda *arguments: found(*arguments)[-1:],
     )
     fewer = {claim.figure: key for key, claim in ids(text).items()}

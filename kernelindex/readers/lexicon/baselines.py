@@ -65,10 +65,10 @@ def baselines_in(text: str) -> list[Named]:
     found = [name for marker in _MARKERS.all(text) if (name := _compared(text, marker))]
     for times in _TIMES_THE.finditer(text):
         is_multiple = _MEASURE_OF.match(text, times.end()) or "baseline" in text[times.end() :][:40]
-        if is_multiple and (named := yardstick_at(text, times.end())):
+        if is_multiple and (named := baseline_of_measure(text, times.end())):
             found.append(named)
     for share in _SHARE_OF_SPEED.finditer(text):
-        if named := yardstick_at(text, share.end()):
+        if named := baseline_of_measure(text, share.end()):
             found.append(named)
     for match in _CHINESE.finditer(text):
         group = match.lastindex or 0
@@ -89,13 +89,14 @@ def declared_baseline(sentence: str) -> str | None:
 
 
 def baseline_at(text: str, position: int) -> Named | None:
+    """The name that starts at `position`, unless it is a number or an everyday noun."""
     named = name_at(text, position)
     if named is None or _NOT_A_BASELINE.closing(named.name) or named.name in _MEASURES:
         return None
     return None if re.match(r"[0-9.,]+[kKMBGT]?(?:[x×%]|\b(?![-.]))", named.name) else named
 
 
-def yardstick_at(text: str, position: int) -> Named | None:
+def baseline_of_measure(text: str, position: int) -> Named | None:
     """The name in "the throughput of cuBLAS" or "cuBLAS's speed"."""
     measure = _MEASURE_OF.match(text, position)
     named = baseline_at(text, measure.end() if measure else position)
@@ -106,7 +107,7 @@ def yardstick_at(text: str, position: int) -> Named | None:
     return Named(name, named.start, named.start + len(name)) if name else None
 
 
-def fellow_baselines(text: str, first: Named) -> list[Named]:
+def listed_baselines(text: str, first: Named) -> list[Named]:
     """All of "cuBLAS, Triton and CUTLASS", given the first."""
     listed = [first]
     while joint := _LIST_JOINT.match(text, listed[-1].end):
@@ -135,7 +136,7 @@ def _compared(text: str, marker: re.Match[str]) -> Named | None:
 
 
 def _before_title(named: Named) -> Named:
-    """Captions run on without small words: "Split-K vs Data Parallel TFLOPS A100"."""
+    """Cuts a name where a caption runs on: "Split-K vs Data Parallel TFLOPS A100"."""
     measure = _TITLE_WORDS.first(named.name)
     if measure is None or not looks_like_name(named.name[: measure.start()]):
         return named
@@ -144,7 +145,7 @@ def _before_title(named: Named) -> Named:
 
 
 def _own_figure_length(text: str) -> int:
-    """A baseline may come after its own figure: "vs. 74.8 ms for SDPA"."""
+    """The length of a figure that stands before its baseline: "vs. 74.8 ms for SDPA"."""
     figure = next(iter(find_quantities(text)), None)
     if figure is None or text[: figure.start].strip(" ~≈") not in ("", "the", "about", "around"):
         return 0

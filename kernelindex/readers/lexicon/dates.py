@@ -12,7 +12,7 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = [
     re.compile(rf"(?:[a-z]+,? )??{spelling}(?!\d)", re.IGNORECASE)
     for spelling in (
-        rf"{_YEAR}[-/._年](?P<month>\d{{1,2}})[-/._月]{_DAY}",
+        rf"{_YEAR}(?:[-/._]| ?年 ?)(?P<month>\d{{1,2}})(?:[-/._]| ?月 ?){_DAY}",
         rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{6}})?",
         rf"{_DAY}\.(?P<month>\d{{1,2}})\.{_YEAR}",
         rf"{_DAY}[-. ]+{_MONTH}[-, ]+(?P<year>\d{{4}}|\d\d)",

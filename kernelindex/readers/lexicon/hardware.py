@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from kernelindex.model.gpus import Hardware, architectures_named, find_gpus
+from kernelindex.readers.lexicon.names import only_one
+from kernelindex.readers.lexicon.sentences import last_words
 from kernelindex.readers.lexicon.words import Words
-
-_T = TypeVar("_T")
 
 _CPUS = Words("CPU, CPUs, Xeon, EPYC, Ryzen, Threadripper, Graviton, Raspberry Pi")
 _PROCESSORS = Words(
@@ -28,9 +28,9 @@ _MAX_LABEL_WORDS = 8
 
 
 def hardware_stated(text: str) -> dict[str, Any]:
-    """`gpu` is the one GPU named, or None for several; `device` says that it is no known GPU.
+    """The fields `gpu` and `device`, or nothing if the text names no processor.
 
-    Empty if the text is silent.
+    `gpu` is the one GPU named, or None for several. `device` is set for a CPU or another processor.
     """
     if mentions := find_gpus(text):
         hardware = one_hardware(mention.hardware for mention in mentions)
@@ -49,12 +49,12 @@ def one_hardware(named: Iterable[Hardware]) -> Hardware | None:
     models = [hardware for hardware in distinct if hardware.gpu]
     if not models:
         return distinct[0] if len(distinct) == 1 else None
-    if _only(hardware.gpu for hardware in models) is None:
+    if only_one(hardware.gpu for hardware in models) is None:
         return None
     return replace(
         models[0],
         gpu_variant=_fullest({hardware.gpu_variant for hardware in models}),
-        gpu_count=_only(hardware.gpu_count for hardware in models),
+        gpu_count=only_one(hardware.gpu_count for hardware in models),
     )
 
 
@@ -94,20 +94,15 @@ def runs_off_gpu(text: str) -> bool:
         after = text[processor.end() : processor.end() + 24]
         if _HOST_WORK.opening(after):
             continue
-        if _PLACES_WORK.occur_in(" ".join(before.split()[-4:])) or _ONLY.opening(after):
+        if _PLACES_WORK.occur_in(last_words(before, 4)) or _ONLY.opening(after):
             return True
         if is_label and not _GPU.occur_in(text):
             return True
     return False
 
 
-def _only(values: Iterable[_T | None]) -> _T | None:
-    stated = {value for value in values if value is not None}
-    return stated.pop() if len(stated) == 1 else None
-
-
 def _fullest(variants: set[str | None]) -> str | None:
-    """ "SXM 80GB" and "80GB" describe one part; "SXM" and "PCIe" do not."""
+    """The most specific variant, if all agree: "SXM 80GB" and "80GB" do, "SXM" and "PCIe" not."""
     stated = sorted(variant for variant in variants if variant)
     fullest = max(stated, key=len, default=None)
     agree = fullest and all(set(variant.split()) <= set(fullest.split()) for variant in stated)

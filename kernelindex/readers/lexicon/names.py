@@ -1,9 +1,12 @@
 """Cuts short names, such as "PyTorch SDPA" or "the naive kernel", out of running text."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 from kernelindex.readers.lexicon.words import Words
+
+_T = TypeVar("_T")
 
 MAX_NAME_WORDS = 6
 _MAX_NAME_LENGTH = 60
@@ -75,6 +78,8 @@ _ALIAS = re.compile(r" ?\(([A-Z][\w.+-]{1,19})\)|, ([A-Z][\w.+-]{0,29}\w)(?=[,.]
 
 
 class Named(NamedTuple):
+    """A name and its place in a text."""
+
     name: str
     start: int
     end: int
@@ -83,7 +88,14 @@ class Named(NamedTuple):
         return text[: self.start] + " " * (self.end - self.start) + text[self.end :]
 
 
+def only_one(values: Iterable[_T | None]) -> _T | None:
+    """The value that all the stated ones agree on; None if there is none, or several."""
+    stated = {value for value in values if value is not None}
+    return stated.pop() if len(stated) == 1 else None
+
+
 def looks_like_name(phrase: str) -> bool:
+    """Whether a phrase has a capital, a version or the punctuation of an identifier."""
     return bool(_NAME_LIKE.search(phrase))
 
 

@@ -10,6 +10,7 @@ MAX_SENTENCE = 900
 _MAX_NUMBERS = 60
 _NUMBER = re.compile(r"[0-9][0-9.]*")
 
+COLONS = (":", "：")
 _ASIDE = re.compile(r"[(（][^()（）]*[)）]")
 
 
@@ -28,6 +29,11 @@ def sentences(text: str) -> Iterator[str]:
 def without_asides(text: str) -> str:
     """The text with whatever stands in round brackets blanked out, so offsets still hold."""
     return _ASIDE.sub(lambda aside: " " * len(aside[0]), text)
+
+
+def last_words(text: str, count: int) -> str:
+    """The last `count` words of a text, with one space between them."""
+    return " ".join(text.split()[-count:])
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

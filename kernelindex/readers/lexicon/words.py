@@ -1,10 +1,13 @@
-"""Word lists that rules are written with."""
+"""Loads the word lists in data/words/, and finds their words in text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import TypeVar
 
 from kernelindex.model.vocabulary import load
+
+_Name = TypeVar("_Name")
 
 _LONGEST_ENTRY = 48
 # Character classes compile several times faster where case is not ignored.
@@ -89,6 +92,11 @@ def word_list(*names: str) -> Words:
     """Lists from data/words/, joined. Each is named by its file and key, as in "tables.remarks"."""
     places = (name.split(".") for name in names)
     return Words(*(load(f"words/{file}")[key] for file, key in places))
+
+
+def list_holding(word: re.Match[str] | None, lists: Mapping[_Name, Words]) -> _Name | None:
+    """The name of the first of `lists` that holds a matched word."""
+    return next((name for name, words in lists.items() if word and word[0] in words), None)
 
 
 def _is_latin(character: str) -> bool:

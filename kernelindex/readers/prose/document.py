@@ -12,24 +12,34 @@ from kernelindex.readers.documents.tables import read_table, tables_in_code
 from kernelindex.readers.formats.document import Boundary, Document, Paragraph, Table, Text
 from kernelindex.readers.keys import Context
 from kernelindex.readers.lexicon.scope import Scope, stated_in
+from kernelindex.readers.lexicon.sentences import COLONS
 from kernelindex.readers.lexicon.separators import without_ambiguous
-from kernelindex.readers.prose.code import worded_lines
-from kernelindex.readers.prose.conditions import (
+from kernelindex.readers.prose.links import spread_retractions
+from kernelindex.readers.prose.reader import read_prose
+from kernelindex.readers.prose.sections import (
+    Section,
     announced_gpus,
+    independent_parts,
     is_news,
     mentions_gpu_in_passing,
     reported_gpus,
+    set_scopes,
 )
-from kernelindex.readers.prose.outline import Section, independent_parts, set_scopes
-from kernelindex.readers.prose.reader import read_prose
-from kernelindex.readers.prose.retractions import spread_retractions
 from kernelindex.readers.tools import embedded
 
 # The end of a paragraph is what introduces the table or list after it.
 _MAX_LEAD_IN = 1000
 
+_LINE = re.compile(r"[^\n]+")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|/\*)+ ")
+_SOURCE = re.compile(r"[;{}\\]\s*$|\w\(|\w\[| [-+*/%]?= .*[*/(]|\s--\w|^\s*[$\"<]|^\s*\w+=")
+_PROGRESS_BAR = re.compile(r"%\||\[[0-9:]+<")
+# A log repeats one line with other numbers; a few of them say all that it has to say.
+_MAX_REPEATS = 12
+
 
 def extract(document: Document, snapshot: Snapshot, note: Note) -> Iterator[Figure]:
+    """The figures in a document's headings, paragraphs, tables and code blocks."""
     has_parts = any(isinstance(block, Boundary) for block in document.blocks)
     for sections in independent_parts(document.blocks):
         set_scopes(sections, snapshot, None if has_parts else document.title)
@@ -74,7 +84,11 @@ def _read_section(section: Section, context: Context, snapshot: Snapshot) -> Ite
 
 
 def _after(paragraph: Paragraph, scope: Scope) -> Scope:
-    """A GPU that is announced holds from there on; one that is only reported on may be an aside."""
+    """The scope that a paragraph leaves for those after it.
+
+    An announced GPU holds from there on. One that a result merely names may be an aside, so it
+    holds only if it agrees with the GPU so far.
+    """
     if announced := announced_gpus(paragraph):
         return scope.among(announced, "section")
     if reported := reported_gpus(paragraph):
@@ -83,7 +97,7 @@ def _after(paragraph: Paragraph, scope: Scope) -> Scope:
 
 
 def _introduces(text: str) -> bool:
-    return text.rstrip().endswith((":", "："))
+    return text.rstrip().endswith(COLONS)
 
 
 def _lead_in(paragraph: Paragraph) -> str:
@@ -91,6 +105,7 @@ def _lead_in(paragraph: Paragraph) -> str:
 
 
 def _introduced(scope: Scope, lead_in: str) -> Scope:
+    """The scope of a table, list or code block, narrowed by the paragraph that introduces it."""
     facts = stated_in(lead_in)
     if scope.hardware and scope.hardware.gpu and mentions_gpu_in_passing(lead_in):
         facts = {name: value for name, value in facts.items() if name != "gpu"}
@@ -134,3 +149,16 @@ def _placed(printed: list[Figure], code: Text, scope: Scope) -> Iterator[Figure]
         figure.statement = f"{scope.context.key}\0{statement_of(figure)}"
         figure.key = f"{scope.context.conditions}\0{figure.key}"
         yield figure
+
+
+def worded_lines(code: Text) -> Iterator[Text]:
+    """The comments and printed results of a code block, without its source code."""
+    repeats: dict[str, int] = {}
+    for line in _LINE.finditer(code.content):
+        comment = _COMMENT.search(line[0])
+        words = line[0][comment.end() :] if comment else line[0]
+        pattern = re.sub(r"[0-9.\s]+", "", words)
+        repeats[pattern] = repeats.get(pattern, 0) + 1
+        is_source = not comment and _SOURCE.search(words[:300])
+        if not (is_source or _PROGRESS_BAR.search(words) or repeats[pattern] > _MAX_REPEATS):
+            yield code.slice(line.end() - len(words), line.end())

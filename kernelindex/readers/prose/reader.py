@@ -1,38 +1,44 @@
-"""Reads one paragraph, heading or caption into figures."""
+"""Reads one paragraph, heading or caption into figures.
+
+Each sentence goes through four steps: find its numbers (`mentions`), decide which of them are
+claims and of what metric (`ratios`, `absolute`), fill in their other fields (`fields`), and link
+them to each other (`links`).
+"""
 
 import re
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
 from kernelindex.model.figure import Figure
+from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Bound
 from kernelindex.readers.formats.document import Text
 from kernelindex.readers.keys import SentenceKeys
-from kernelindex.readers.lexicon.scope import Scope
+from kernelindex.readers.lexicon.names import looks_like_name, only_one
+from kernelindex.readers.lexicon.scope import Scope, stated_in
 from kernelindex.readers.lexicon.sentences import sentence_spans
 from kernelindex.readers.lexicon.words import Words
-from kernelindex.readers.prose.absolute import absolute_meaning
-from kernelindex.readers.prose.candidates import Candidate, Meaning, candidates_in, chain
-from kernelindex.readers.prose.pairs import link_timings
-from kernelindex.readers.prose.passage import Passage
-from kernelindex.readers.prose.qualifiers import (
+from kernelindex.readers.prose.absolute import absolute_meaning, rank_mentions
+from kernelindex.readers.prose.fields import (
+    SentenceFields,
     baseline_dtype,
+    is_baseline_figure,
+    name_beside,
     pass_of,
     per_gpu,
     statistic_of,
+    subject_of,
 )
-from kernelindex.readers.prose.ranks import rank_candidates
-from kernelindex.readers.prose.relative import RelativeReader
-from kernelindex.readers.prose.retractions import mark_retractions
-from kernelindex.readers.prose.setting import Setting
-from kernelindex.readers.prose.subjects import is_reference, owner_of, subject_of
-from kernelindex.readers.prose.topics import clause_ending, theme_of
+from kernelindex.readers.prose.links import link_timings, mark_retractions
+from kernelindex.readers.prose.mentions import Meaning, Mention, link_neighbours, mentions_in
+from kernelindex.readers.prose.phrases import clause_ending, main_measure, names_measure
+from kernelindex.readers.prose.ratios import RatioReader
 
 MAX_QUOTE = 400
-_THEME_SENTENCES = 12
 
 _DIGIT = re.compile("[0-9]")
-_SUPPOSED = Words("""
+_HYPOTHETICAL = Words("""
     in theory, in principle, theoretically, suppose, supposing, assume, assuming, hypothetical*,
     imagine, our goal, the goal, aim to, aims to, aiming, hope to, would, ideally, 理论上, 假设,
     目标是
@@ -40,89 +46,101 @@ _SUPPOSED = Words("""
 _SAME_SUBJECT = Words("it, this, that")
 _SHARES_BOUND = re.compile(r"[^,;]{0,60}?(?:\band|和|及) ?(?:an? )?")
 
+# How many sentences either way are read for context, however long the paragraph.
+_NEARBY_SENTENCES = 12
+_MAX_GPU_OFFSET = len("On a single ")
+_WE_MEASURED = Words(
+    "we evaluated, we evaluate, we benchmarked, we benchmark, we tested, we measured"
+)
+
 
 def read_prose(text: Text, scope: Scope) -> list[Figure]:
     """The figures that a text states, in order."""
     if not _DIGIT.search(text.content):
         return []
     spans = list(sentence_spans(text.content))
-    paragraph = _Paragraph([text.content[start:end] for start, end in spans], scope)
-    figures: dict[Candidate, Figure] = {}
+    paragraph = _ParagraphReader([text.content[start:end] for start, end in spans], scope)
+    figures: dict[Mention, Figure] = {}
     keys = cache(partial(SentenceKeys, text.content, scope.context))
     for index, (start, _) in enumerate(spans):
-        for candidate, figure in paragraph.read(index).items():
-            offset = start + candidate.quantity.start
+        for mention, figure in paragraph.read(index).items():
+            offset = start + mention.start
             figure.line, figure.page, figure.anchor = text.place_at(offset)
             conditions, figure.statement = keys().at(offset)
             figure.key = f"{conditions}\0{figure.key}"
             figure.retracted = text.is_struck(offset)
-            figures[candidate] = figure
+            figures[mention] = figure
     mark_retractions(figures)
     return list(figures.values())
 
 
-class _Paragraph:
+class _ParagraphReader:
+    """Reads a paragraph's sentences in order, carrying subject and baseline between them."""
+
     def __init__(self, sentences: list[str], scope: Scope) -> None:
         self._sentences = sentences
         self._scope = scope
-        self._passage = Passage(sentences, scope)
-        nearby = (" ".join(sentences[:_THEME_SENTENCES]), scope.lead_in, scope.heading[:200])
-        theme = next(filter(None, map(theme_of, nearby)), None)
-        self._relative = RelativeReader(theme, scope.lead_in)
+        self._nearby = _NearbySentences(sentences, scope)
+        nearby = (
+            " ".join(sentences[:_NEARBY_SENTENCES]),
+            scope.lead_in,
+            scope.heading[:200],
+        )
+        default = next(filter(None, map(main_measure, nearby)), None)
+        self._ratios = RatioReader(default, scope.lead_in)
         self._last_subject: str | None = None
 
-    def read(self, index: int) -> dict[Candidate, Figure]:
+    def read(self, index: int) -> dict[Mention, Figure]:
         sentence = self._sentences[index]
-        candidates = self._candidates(sentence) if _DIGIT.search(sentence) else []
-        if not candidates:
+        mentions = self._mentions(sentence) if _DIGIT.search(sentence) else []
+        if not mentions:
             return {}
-        scope = self._passage.scope_at(index)
-        for candidate in candidates:
-            candidate.meaning = candidate.meaning or self._meaning(candidate, scope)
-        setting, masked = Setting(sentence), _masked(sentence, candidates)
+        scope = self._nearby.scope_at(index)
+        for mention in mentions:
+            mention.meaning = mention.meaning or self._meaning(mention, scope)
+        fields, masked = SentenceFields(sentence), _masked(sentence, mentions)
         figures = {
-            candidate: self._figure(candidate, meaning, f"{masked}\0{position}", scope, setting)
-            for position, candidate in enumerate(candidates)
-            if (meaning := candidate.meaning)
+            mention: self._figure(mention, meaning, f"{masked}\0{position}", scope, fields)
+            for position, mention in enumerate(mentions)
+            if (meaning := mention.meaning)
         }
         link_timings(figures)
         return figures
 
-    def _candidates(self, sentence: str) -> list[Candidate]:
-        found = candidates_in(sentence, self._scope.lead_in)
-        found += rank_candidates(sentence, f"{self._scope.heading[:200]} {self._sentences[0]}")
-        return chain(sorted(found, key=lambda candidate: candidate.quantity.start))
+    def _mentions(self, sentence: str) -> list[Mention]:
+        found = mentions_in(sentence, self._scope.lead_in)
+        found += rank_mentions(sentence, f"{self._scope.heading[:200]} {self._sentences[0]}")
+        return link_neighbours(sorted(found, key=lambda mention: mention.start))
 
-    def _meaning(self, candidate: Candidate, scope: Scope) -> Meaning | None:
-        if _SUPPOSED.occur_in(clause_ending(candidate.before).replace("would like", "")):
+    def _meaning(self, mention: Mention, scope: Scope) -> Meaning | None:
+        if _HYPOTHETICAL.occur_in(clause_ending(mention.before).replace("would like", "")):
             return None
-        if candidate.quantity.unit in ("x", "%"):
-            return self._relative.meaning(candidate)
-        return absolute_meaning(candidate, scope.hardware)
+        if mention.is_ratio:
+            return self._ratios.meaning(mention)
+        return absolute_meaning(mention, scope.hardware)
 
     def _figure(
-        self, candidate: Candidate, meaning: Meaning, key: str, scope: Scope, setting: Setting
+        self, mention: Mention, meaning: Meaning, key: str, scope: Scope, fields: SentenceFields
     ) -> Figure:
-        quantity = candidate.quantity
-        facts = setting.facts(candidate)
-        is_relative = quantity.unit in ("x", "%")
+        quantity = mention.quantity
+        facts = fields.facts(mention)
         if meaning.baseline or meaning.metric == "utilization":
             facts["baseline"] = meaning.baseline
-        elif is_relative and facts.get("baseline"):
-            self._passage.baselines.add(facts["baseline"])
-        scope = scope.reading(candidate.sentence, facts, "sentence")
-        scope = self._with_subject(candidate, scope, is_relative)
+        elif mention.is_ratio and facts.get("baseline"):
+            self._nearby.baselines.add(facts["baseline"])
+        scope = scope.reading(mention.sentence, facts, "sentence")
+        scope = self._with_subject(mention, scope)
         context: dict[str, Any] = {
-            "pass": pass_of(candidate),
-            "per": per_gpu(candidate),
-            "baseline_dtype": baseline_dtype(scope.baseline) if is_relative else None,
+            "pass": pass_of(mention),
+            "per": per_gpu(mention),
+            "baseline_dtype": baseline_dtype(scope.baseline) if mention.is_ratio else None,
             "spread": quantity.spread and quantity.number and quantity.spread / quantity.number,
         }
         series = scope.series(
             meaning.metric,
             None if meaning.metric == "rank" else quantity.unit,
             "prose",
-            statistic=statistic_of(candidate),
+            statistic=statistic_of(mention),
             context={name: value for name, value in context.items() if value} | meaning.context,
         )
         return Figure(
@@ -130,52 +148,107 @@ class _Paragraph:
             key,
             quantity.number,
             scope.shape,
-            quote=_quote(candidate),
-            bound=_bound(candidate),
+            quote=_quote(mention),
+            bound=_bound(mention),
             figure_high=quantity.high,
             value=meaning.value,
             value_high=meaning.value_high,
         )
 
-    def _with_subject(self, candidate: Candidate, scope: Scope, is_relative: bool) -> Scope:
-        if not is_relative and is_reference(candidate):
-            # The document's own subject must not be credited with its rival's time.
-            return scope.with_facts({"subject": owner_of(candidate)}, "sentence")
-        subject = subject_of(candidate)
+    def _with_subject(self, mention: Mention, scope: Scope) -> Scope:
+        if not mention.is_ratio and is_baseline_figure(mention):
+            # The document's own subject must not be credited with its baseline's time.
+            return scope.with_facts({"subject": name_beside(mention)}, "sentence")
+        subject = subject_of(mention)
         if subject and subject != scope.baseline:
             self._last_subject = subject
             return scope.stating("sentence", subject=subject)
-        if _SAME_SUBJECT.opening(candidate.sentence):
+        if _SAME_SUBJECT.opening(mention.sentence):
             return scope.stating("paragraph", subject=self._last_subject)
         return scope
 
 
-def _masked(sentence: str, candidates: list[Candidate]) -> str:
-    """The sentence without its figures and spaces, which editing and re-wrapping leave alone."""
+def _masked(sentence: str, mentions: list[Mention]) -> str:
+    """The sentence without its numbers and spaces, so that changing those moves no id."""
     pieces, position = [], 0
-    for candidate in candidates:
-        pieces.append(sentence[position : candidate.quantity.start])
-        position = candidate.quantity.end
+    for mention in mentions:
+        pieces.append(sentence[position : mention.start])
+        position = mention.end
     return "".join("#".join([*pieces, sentence[position:]]).split())
 
 
-def _bound(candidate: Candidate) -> Bound:
-    """ "Up to 600 TFLOPS forward and 400 backward" bounds both."""
-    own, other = candidate.quantity.bound, candidate.previous
-    is_share = candidate.meaning is not None and candidate.meaning.metric == "utilization"
-    if is_share and candidate.lead.endswith("within"):
+def _bound(mention: Mention) -> Bound:
+    """A figure's bound, which it may share: "up to 600 TFLOPS forward and 400 backward"."""
+    own, other = mention.quantity.bound, mention.previous
+    is_share = mention.meaning is not None and mention.meaning.metric == "utilization"
+    if is_share and mention.before_hedges.endswith("within"):
         return "at_least"
     if own != "exact" or other is None:
         return own
-    is_joined = candidate.is_listed or _SHARES_BOUND.fullmatch(candidate.own_before)
-    is_alike = other.quantity.unit == candidate.quantity.unit or not candidate.is_listed
+    is_joined = mention.is_listed or _SHARES_BOUND.fullmatch(mention.own_before)
+    is_alike = other.unit == mention.unit or not mention.is_listed
     return "up_to" if is_joined and is_alike and _bound(other) == "up_to" else own
 
 
-def _quote(candidate: Candidate) -> str:
-    sentence, middle = candidate.sentence, candidate.quantity.start
+def _quote(mention: Mention) -> str:
+    sentence, middle = mention.sentence, mention.start
     if len(sentence) <= MAX_QUOTE:
         return sentence
     start = min(max(middle - MAX_QUOTE // 2, 0), len(sentence) - MAX_QUOTE)
     end = start + MAX_QUOTE
     return f"{'…' if start else ''}{sentence[start:end]}{'…' if end < len(sentence) else ''}"
+
+
+def _compares_speed(sentence: str) -> bool:
+    return names_measure("speed", sentence) or bool(_WE_MEASURED.opening(sentence))
+
+
+class _NearbySentences:
+    """Finds the GPU, operation and baseline that the sentences around a figure's own name."""
+
+    def __init__(self, sentences: list[str], scope: Scope) -> None:
+        self._sentences = sentences
+        self._scope = scope
+        self.baselines: set[str] = set()  # of the figures read so far
+        self._stated: dict[int, dict[str, Any]] = {}
+
+    def scope_at(self, index: int) -> Scope:
+        """The paragraph's scope, narrowed by the sentences around the one at `index`."""
+        earlier = range(max(index - _NEARBY_SENTENCES, 0), index)
+        later = range(index + 1, min(index + _NEARBY_SENTENCES, len(self._sentences)))
+        scope = self._scope
+        gpus = self._values("gpu", earlier)
+        if not gpus and scope.hardware is None:
+            gpus = self._values("gpu", later)
+        if gpus:
+            scope = scope.among(gpus, "paragraph")
+            if scope.hardware is None:
+                scope = scope.with_facts(self._opening_gpu(earlier), "paragraph")
+        if len(devices := set(self._values("device", earlier))) == 1:
+            scope = scope.with_facts({"device": devices.pop()}, "paragraph")
+        scope = scope.stating("paragraph", operation=only_one(self._values("operation", earlier)))
+        comparing = [at for at in earlier if _compares_speed(self._sentences[at])]
+        named = {
+            name
+            for name in self._values("baseline", comparing)
+            if name is None or looks_like_name(name)
+        }
+        if baselines := self.baselines or named:
+            baseline = next(iter(baselines)) if len(baselines) == 1 else None
+            scope = scope.with_facts({"baseline": baseline}, "paragraph")
+        return scope
+
+    def _values(self, name: str, indices: Sequence[int]) -> list[Any]:
+        for index in indices:
+            if index not in self._stated:
+                self._stated[index] = stated_in(self._sentences[index])
+        return [self._stated[index][name] for index in indices if name in self._stated[index]]
+
+    def _opening_gpu(self, earlier: range) -> dict[str, Any]:
+        """The GPU of the last sentence to name one, if it starts like "On the H100, ..."."""
+        for index in reversed(earlier):
+            if "gpu" in self._stated[index]:
+                first = find_gpus(self._sentences[index])[:1]
+                turns = first and first[0].start <= _MAX_GPU_OFFSET
+                return {"gpu": self._stated[index]["gpu"]} if turns else {}
+        return {}

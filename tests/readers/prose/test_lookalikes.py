@@ -44,7 +44,7 @@ def test_only_results_are_read(sentence, values):
         ("It reaches 70% of the peak throughput of an H100.", ["H100"]),
     ],
 )
-def test_a_gpu_that_is_the_yardstick_is_not_where_it_ran(sentence, gpus):
+def test_a_gpu_that_is_the_baseline_is_not_where_it_ran(sentence, gpus):
     assert [claim.gpu for claim in read(sentence)] == gpus
 
 

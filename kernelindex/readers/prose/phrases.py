@@ -1,16 +1,12 @@
-"""What the words around a number say it measures, and which way that moved."""
+"""Cuts phrases and clauses out of a sentence, and says which measure and direction they name."""
 
 import re
 from typing import Literal
 
-from kernelindex.readers.lexicon.names import (
-    AUXILIARIES,
-    CONJUNCTIONS,
-    PREPOSITIONS,
-)
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.names import AUXILIARIES, CONJUNCTIONS, PREPOSITIONS
+from kernelindex.readers.lexicon.words import Words, list_holding
 
-Topic = Literal["speed", "time", "memory", "utilization", "other"]
+Measure = Literal["speed", "time", "memory", "utilization", "other"]
 Direction = Literal["up", "down", "better", "worse"]
 
 # These say both that speed is meant and which way it went.
@@ -28,7 +24,7 @@ REACHES = Words("""
     achiev*, reach*, attain*, deliver*, sustain*, hit, hits, get, gets, got, getting, match*,
     yield*, obtain*, runs at, ran at, retain*, approaches, approaching, 达到, 实现
 """)
-_TOPICS: dict[Topic, Words] = {
+_MEASURES: dict[Measure, Words] = {
     "speed": Words(
         FASTER,
         SLOWER,
@@ -67,10 +63,12 @@ _TOPICS: dict[Topic, Words] = {
     """),
 }
 # These describe a workload, so a passage that mentions them may still be about speed.
-_SIZES = Words("size, sizes, length, lengths, context, param*, concurrency, resolution, sparse")
-_TOPIC_WORDS = Words(*_TOPICS.values())
+_WORKLOAD_SIZES = Words(
+    "size, sizes, length, lengths, context, param*, concurrency, resolution, sparse"
+)
+_MEASURE_WORDS = Words(*_MEASURES.values())
 # After another topic these only continue it: "memory overhead", "energy efficiency".
-_CONTINUING = Words("""
+_CONTINUES_MEASURE = Words("""
     efficiency, efficient, performance, overhead*, cost, costs, size, sizes, capacity, compress*,
     footprint, storage, ratio, ratios, 效率, 开销, 成本
 """)
@@ -103,7 +101,7 @@ _HEDGING_COMPARISON = re.compile(
 
 _PHRASE_END = Words(PREPOSITIONS, CONJUNCTIONS, AUXILIARIES)
 _PUNCTUATION = re.compile(r"[,;:!?()\[\]—–|=，。；：！？（）、和]|\.(?!\w)| - | / ")
-_CLAUSE_BREAK = Words(";, ；, because, while, whereas, but, although, though, however, 而, 但")
+_CLAUSE_BREAKS = Words(";, ；, because, while, whereas, but, although, though, however, 而, 但")
 _AS_MUCH = Words("as fast, as slow, as many, as much, as large, as long, as high")
 # "A gain in long-context workloads" says when, not what.
 _OCCASIONS = Words("""
@@ -128,59 +126,64 @@ def phrase_at(text: str) -> str:
         is_comparison = not phrase and _AS_MUCH.opening(text)
         is_occasion = _OCCASIONS.occur_in(_PHRASE_END.before(text[word.end() :])[-14:])
         names_what_changed = word[0] in ("in", "of") and CHANGES.closing(phrase) and not is_occasion
-        if not (is_hyphenated or is_comparison or (names_what_changed and not topic_of(phrase))):
+        if not (is_hyphenated or is_comparison or (names_what_changed and not measure_of(phrase))):
             return phrase.strip()
     return text
 
 
 def clause_ending(text: str) -> str:
-    return _CLAUSE_BREAK.after(text)
+    """The last clause of a text."""
+    return _CLAUSE_BREAKS.after(text)
 
 
 def clause_starting(text: str) -> str:
-    return _CLAUSE_BREAK.before(text.partition(": ")[0])
+    """The first clause of a text."""
+    return _CLAUSE_BREAKS.before(text.partition(": ")[0])
 
 
-def topic_of(phrase: str) -> Topic | None:
-    """The topic of a noun phrase, which its last telling word decides."""
+def measure_of(phrase: str) -> Measure | None:
+    """What a noun phrase measures: speed if it says "faster", else its last measure."""
     if FASTER.occur_in(phrase) or SLOWER.occur_in(phrase):
         return "speed"
-    return last_topic(phrase)
+    return last_measure(phrase)
 
 
-def last_topic(text: str) -> Topic | None:
-    """The topic that a text mentions last."""
-    words = list(_TOPIC_WORDS.all(text))
+def last_measure(text: str) -> Measure | None:
+    """The measure that a text names last."""
+    words = list(_MEASURE_WORDS.all(text))
     while len(words) > 1 and _continues(words[-2], words[-1]):
         words.pop()
-    return next((topic for topic in _TOPICS if words and words[-1][0] in _TOPICS[topic]), None)
+    return list_holding(words[-1], _MEASURES) if words else None
 
 
-def theme_of(passage: str) -> Topic | None:
-    """What a passage is about, where that is one thing. Talk of time is talk of speed."""
-    if speaks_of("speed", passage) or speaks_of("time", passage):
+def main_measure(passage: str) -> Measure | None:
+    """What a passage is mainly about. Time counts as speed."""
+    if names_measure("speed", passage) or names_measure("time", passage):
         return "speed"
-    return last_topic(without_sizes(passage))
+    return last_measure(without_sizes(passage))
 
 
 def without_sizes(text: str) -> str:
-    return _SIZES.removed(text)
+    return _WORKLOAD_SIZES.removed(text)
 
 
-def closing_topic(text: str) -> Topic | None:
-    """The topic whose word ends the text."""
-    return last_topic(text[-80:]) if _TOPIC_WORDS.closing(text) else None
+def closing_measure(text: str) -> Measure | None:
+    """The measure whose word ends the text."""
+    return last_measure(text[-80:]) if _MEASURE_WORDS.closing(text) else None
 
 
-def speaks_of(topic: Topic, text: str) -> bool:
-    return _TOPICS[topic].occur_in(text)
+def names_measure(measure: Measure, text: str) -> bool:
+    return _MEASURES[measure].occur_in(text)
 
 
 def last_direction(text: str) -> Direction | None:
+    """The direction of the last word of change in a text."""
     word = CHANGES.last(_HEDGING_COMPARISON.sub("", text))
-    return next((name for name, words in _DIRECTIONS.items() if word and word[0] in words), None)
+    return list_holding(word, _DIRECTIONS)
 
 
 def _continues(first: re.Match[str], second: re.Match[str]) -> bool:
     gap = first.string[first.end() : second.start()]
-    return second[0] in _CONTINUING and len(gap.split()) <= 1 and not _PUNCTUATION.search(gap)
+    return (
+        second[0] in _CONTINUES_MEASURE and len(gap.split()) <= 1 and not _PUNCTUATION.search(gap)
+    )
