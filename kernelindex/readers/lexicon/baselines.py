@@ -10,38 +10,23 @@ from kernelindex.readers.lexicon.names import (
     name_ending,
 )
 from kernelindex.readers.lexicon.quantities import find_quantities
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 
-COMPARED_WITH = Words("""
-    compared to, compared with, compared against, comparing to, comparing with, compare to,
-    compare with, compare against, in comparison to, in comparison with, in comparison against,
-    comparison with, comparison against, relative to, with respect to, w.r.t., versus, vs., vs,
-    v.s., against, normalized to, normalised to
-""")
-_BEATS = Words("outperform*, beat, beats, beating, surpass*, outpac*, ahead of, as fast as")
+COMPARED_WITH = word_list("lexicon.compared_with")
+_BEATS = word_list("lexicon.beats")
 _MARKERS = Words(COMPARED_WITH, _BEATS, "than, over")
-_NOT_COMPARING = Words("rather, other, all, carry, carried, iterate, iterates, loop, loops, take")
-# "Over" compares only after a figure or a gain: "averaged over runs" does not.
-_GAIN = Words("""
-    speedup*, speed up*, speed, gain*, improve*, boost*, advantage*, faster, win, wins, increase*,
-    reduc*, saving*, throughput, performance, acceleration, uplift, lead, margin, better, higher,
-    lower, latency, x, ×, %
-""")
-_SPREAD_OVER = Words("averaged, mean, median, distribut*, spread, shard*, split, amortiz*, summed")
-_PART_OF_RUN = Words("forward, backward, forward pass, backward pass, prefill, decode, dataset")
-_MEASURES = Words("throughput, performance, speed, bandwidth, latency, TFLOPS, perf, rate")
-_TITLE_WORDS = Words(_MEASURES, "results, benchmark, benchmarks, comparison, speedup")
+_NOT_COMPARING = word_list("lexicon.not_comparing")
+_GAINS = word_list("lexicon.gains")
+_SPREAD_OVER = word_list("lexicon.spread_over")
+_PART_OF_RUN = word_list("lexicon.part_of_run")
+_MEASURE_NOUNS = word_list("lexicon.measure_nouns")
+_CAPTION_WORDS = Words(_MEASURE_NOUNS, word_list("lexicon.caption_words"))
 _MEASURE_OF = re.compile(
     r" ?(?:that of|(?:the )?(?:[\w-]{1,20} ){0,2}?(?:throughput|performance|speed|latency|memory"
     r"|TFLOPS|bandwidth)(?: usage| footprint)? of)\b"
 )
 _LIST_JOINT = re.compile(r"(?: \([^()]{1,30}\))?(?:,? and |, )")
-_NOT_A_BASELINE = Words("""
-    time, times, course, range, ranges, runs, repeats, seeds, samples, prompts, iterations, steps,
-    trials, shapes, sizes, lengths, sequences, datasets, benchmarks, workloads, tasks, years,
-    months, it, this, these, them, they, you, ever, expected, usual, necessary, needed, one, half,
-    NVLink, PCIe, InfiniBand, RDMA, Ethernet, network, ours, us, others, each, every, figure, table
-""")
+_NOT_A_BASELINE = word_list("lexicon.not_a_baseline")
 _DECLARES = re.compile(
     r"\b(?:our|the) baseline (?:is|was)\b|\bbaseline:"
     r"|\bwe compare (?:\S{1,30} ){0,3}?(?:against|with|to)\b",
@@ -91,7 +76,7 @@ def declared_baseline(sentence: str) -> str | None:
 def baseline_at(text: str, position: int) -> Named | None:
     """The name that starts at `position`, unless it is a number or an everyday noun."""
     named = name_at(text, position)
-    if named is None or _NOT_A_BASELINE.closing(named.name) or named.name in _MEASURES:
+    if named is None or _NOT_A_BASELINE.closing(named.name) or named.name in _MEASURE_NOUNS:
         return None
     return None if re.match(r"[0-9.,]+[kKMBGT]?(?:[x×%]|\b(?![-.]))", named.name) else named
 
@@ -102,7 +87,7 @@ def baseline_of_measure(text: str, position: int) -> Named | None:
     named = baseline_at(text, measure.end() if measure else position)
     if named is None:
         return None
-    name = re.sub(r"['’]s$", "", _MEASURES.trim_end(named.name))
+    name = re.sub(r"['’]s$", "", _MEASURE_NOUNS.trim_end(named.name))
     name = name if looks_like_name(name) or "baseline" in name else named.name
     return Named(name, named.start, named.start + len(name)) if name else None
 
@@ -126,7 +111,9 @@ def _compared(text: str, marker: re.Match[str]) -> Named | None:
     before = text[max(marker.start() - 160, 0) : marker.start()]
     if _NOT_COMPARING.closing(before) or text[marker.end() : marker.end() + 1] == "-":
         return None
-    if marker[0].lower() == "over" and (not _GAIN.occur_in(before) or _SPREAD_OVER.closing(before)):
+    if marker[0].lower() == "over" and (
+        not _GAINS.occur_in(before) or _SPREAD_OVER.closing(before)
+    ):
         return None
     position = marker.end()
     if marker[0] in COMPARED_WITH:
@@ -137,7 +124,7 @@ def _compared(text: str, marker: re.Match[str]) -> Named | None:
 
 def _before_title(named: Named) -> Named:
     """Cuts a name where a caption runs on: "Split-K vs Data Parallel TFLOPS A100"."""
-    measure = _TITLE_WORDS.first(named.name)
+    measure = _CAPTION_WORDS.first(named.name)
     if measure is None or not looks_like_name(named.name[: measure.start()]):
         return named
     name = named.name[: measure.start()].rstrip(" -")

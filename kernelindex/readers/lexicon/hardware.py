@@ -7,22 +7,13 @@ from typing import Any
 from kernelindex.model.gpus import Hardware, architectures_named, find_gpus
 from kernelindex.readers.lexicon.names import only_one
 from kernelindex.readers.lexicon.sentences import last_words
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 
-_CPUS = Words("CPU, CPUs, Xeon, EPYC, Ryzen, Threadripper, Graviton, Raspberry Pi")
-_PROCESSORS = Words(
-    _CPUS,
-    """
-    TPU, TPUs, NPU, NPUs, FPGA, Ascend, Gaudi, Trainium, Inferentia, Apple Silicon, MacBook*,
-    iPhone, Snapdragon, Jetson, Orin, 昇腾
-""",
-)
-_PLACES_WORK = Words("on, 在")
-_ONLY = Words("only, -only, version, backend, inference, results, performance, benchmark*, 上")
-_HOST_WORK = Words("""
-    overhead*, offload*, -offload*, memory, RAM, bound, -bound, side, -side, launch*, time, thread*,
-    sync*, schedul*
-""")
+_CPUS = word_list("lexicon.cpus")
+_PROCESSORS = Words(_CPUS, word_list("lexicon.processors"))
+_RUNS_ON = Words("on, 在")
+_AFTER_PROCESSOR = word_list("lexicon.after_processor")
+_HOST_WORK = word_list("lexicon.host_work")
 _GPU = Words("GPU, GPUs, CUDA, 显卡")
 _MAX_LABEL_WORDS = 8
 
@@ -94,7 +85,7 @@ def runs_off_gpu(text: str) -> bool:
         after = text[processor.end() : processor.end() + 24]
         if _HOST_WORK.opening(after):
             continue
-        if _PLACES_WORK.occur_in(last_words(before, 4)) or _ONLY.opening(after):
+        if _RUNS_ON.occur_in(last_words(before, 4)) or _AFTER_PROCESSOR.opening(after):
             return True
         if is_label and not _GPU.occur_in(text):
             return True

@@ -4,66 +4,28 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 
 _T = TypeVar("_T")
 
 MAX_NAME_WORDS = 6
 _MAX_NAME_LENGTH = 60
 
-PREPOSITIONS = Words("""
-    about, across, after, against, among, as, at, before, between, by, despite, due to, during, for,
-    from, in, including, into, like, of, on, over, per, than, through, thanks to, to, under, up to,
-    upon, using, versus, via, vs, with, w/, within, without, compared, relative to
-""")
-CONJUNCTIONS = Words("""
-    and, or, but, because, since, so, if, when, where, whereas, while, whilst, which, that, who,
-    whose, though, although, unless, until, then, thus, yet, plus, respectively
-""")
-AUXILIARIES = Words("""
-    is, are, was, were, be, been, being, has, have, had, do, does, did, can, could, will, would,
-    may, might, should, must
-""")
-ADVERBS = Words("""
-    also, now, still, even, only, just, already, further, again, itself, here, there, overall,
-    consistently, significantly, typically, usually, generally, often, currently, actually,
-    effectively, easily, substantially, dramatically, greatly, finally, successfully, clearly,
-    especially, particularly, depending, regardless, too, all, both, not
-""")
-REPORTING_VERBS = Words("""
-    achiev*, reach, reaches, reached, reaching, deliver*, get, gets, got, getting, give, gives,
-    gave, giving, provide, provides, provided, providing, offer, offers, offered, offering, yield*,
-    show, shows, showed, showing, demonstrate*, exhibit*, attain*, obtain*, sustain, sustains, hit,
-    hits, bring, brings, brought, bringing, runs, ran, running, takes, take, took, taking, speeds,
-    sped, accelerates, accelerate, accelerated, reduce, reduces, reduced, reducing, cuts, cut,
-    cutting, lowers, lowered, improve, improves, improved, improving, increases, increased,
-    increasing, increase, boosts, boosted, boost, raises, raised, outperform*, beats, beat, saves,
-    save, saving, saved, uses, used, consumes, adds, enables, enabling, makes, making, made, leads,
-    results in, resulting, performs, completes, finishes, generates, processes, supports, pushes,
-    slashes, drops, slows, requires, needs, sees, allows, allowing, remains, maintains, maintaining,
-    keeps, keeping, costs, measures, measured, shown, comes, goes, went
-""")
-_DETERMINERS = Words("""
-    the, a, an, its, their, that of, those of, using, running, with, on, to, just, both, either,
-    simply, what, that, of, that achieved by, that achieved on, that obtained with,
-    those achieved by
-""")
+PREPOSITIONS = word_list("lexicon.prepositions")
+CONJUNCTIONS = word_list("lexicon.conjunctions")
+AUXILIARIES = word_list("lexicon.auxiliaries")
+ADVERBS = word_list("lexicon.adverbs")
+REPORTING_VERBS = word_list("lexicon.reporting_verbs")
+_DETERMINERS = word_list("lexicon.determiners")
 _ENDS_NAME = Words(
-    PREPOSITIONS, CONJUNCTIONS, AUXILIARIES, ADVERBS, REPORTING_VERBS, "we, I, it, the, a, an"
+    PREPOSITIONS,
+    CONJUNCTIONS,
+    AUXILIARIES,
+    ADVERBS,
+    REPORTING_VERBS,
+    word_list("lexicon.ends_name"),
 )
-_GENERIC = Words("""
-    note, notes, tip, warning, important, TL;DR, TLDR, takeaway*, key, summary, conclusion*,
-    result*, update*, news, new, example*, overview, introduction, abstract, background, readme,
-    usage, guide, tutorial, documentation, docs, index, home, blog, changelog, release*, highlights,
-    features, benchmark*, performance, evaluation, experiment*, comparison, analysis, installation,
-    contents, getting started, quick start, quickstart, figure, fig, table, section, appendix, step,
-    impact, before, after, total, average, mean, median, overall, best, goal, problem, solution,
-    why, how, what, the, of, and, our, my, this, these, those, each, both, all, most, some, one,
-    method, approach, implementation, model, models, kernel, kernels, version, case, cases, test,
-    tests, speedup*, speed, improvement*, gain, gains, optimization*, training, inference, prefill,
-    decode, decoding, forward, backward, fast, faster, high, higher, low, lower, efficient,
-    correction, edit, env, environment, study, 训练, 推理, 性能, 测试, 结果, 简介, 介绍, 注意, 总结
-""")
+_GENERIC_WORDS = word_list("lexicon.generic_words")
 _OWNER = Words("from, in, of, by")
 # Punctuation ends a name, but for the dots and slashes inside "llama.cpp" or "FP8/FP4".
 _PAUSE = re.compile(
@@ -101,7 +63,7 @@ def looks_like_name(phrase: str) -> bool:
 
 def is_generic(phrase: str) -> bool:
     """Whether a phrase could head any document's section: "Key results", "Table 2"."""
-    return not re.search(r"[^\W\d]{2}|[A-Za-z][0-9]", _GENERIC.removed(phrase))
+    return not re.search(r"[^\W\d]{2}|[A-Za-z][0-9]", _GENERIC_WORDS.removed(phrase))
 
 
 def name_at(text: str, position: int) -> Named | None:

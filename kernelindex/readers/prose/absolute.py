@@ -10,7 +10,7 @@ from kernelindex.model.gpus import Hardware, find_gpus, peak
 from kernelindex.model.units import parse_unit
 from kernelindex.readers.lexicon.dates import parse_date
 from kernelindex.readers.lexicon.quantities import Quantity
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.prose.mentions import (
     HARDWARE_NOUNS,
     HAS,
@@ -36,64 +36,31 @@ from kernelindex.readers.prose.phrases import (
 
 _LINK_RATES = ("GT/s", "MT/s")
 
-_TIME_LIMITS = Words("""
-    timeout*, time out, times out, interval*, SLO, SLOs, SLA, SLAs, budget, threshold, deadline,
-    constraint*, limit, limits, TTL, window, warmup, warm up, 超时
-""")
-_SCHEDULES = Words(
-    _TIME_LIMITS,
-    """
-    every, sleep*, wait, waits, expire*, default, defaults, last, past, next, first, poll*, 每隔
-""",
-)
-_NOT_A_RUN = Words(MEDIA, "segment*, chunk*, data, ago, later, earlier, old, read, a day, a week")
-_SETUP_TASKS = Words("""
-    install*, download*, set up, get started, getting started, up and running, deploy, spent,
-    compiling, building, 安装, 编译, 下载
-""")
-_SET_VERBS = Words("set, sets, setting, define, defines")
-_BEFORE_VALUE = Words("of, is, to, at, :, =, (, 为")
-_TAKES = Words("""
-    take, takes, took, taking, in, within, finish*, complet*, runs for, run for, ran for,
-    running for, needed, required, train*, needs, requires, costs, lasts, elapsed, end to end,
-    generation, inference, 需要, 只需, 仅需, 用时, 仅用, 花费, 完成
-""")
+_TIME_LIMITS = word_list("prose.time_limits")
+_SCHEDULES = Words(_TIME_LIMITS, word_list("prose.schedules"))
+_NOT_A_RUN = Words(MEDIA, word_list("prose.not_a_run"))
+_SETUP_TASKS = word_list("prose.setup_tasks")
+_SET_VERBS = word_list("prose.set_verbs")
+_BEFORE_VALUE = word_list("prose.before_value")
+_RUN_WORDS = word_list("prose.run_words")
 
 _PRINTED_USE = re.compile(r"\.[0-9]{2}")  # nobody fits or requires 25705.26 MB
-_MEMORY_USE = Words("""
-    use, uses, used, using, usage, consum*, footprint, peak, occup*, takes, took, 占用, 消耗
-""")
-_OCCUPIES = Words("consumes, consume, consumed, occupies, occupy, occupied")
-_CAPACITY = Words("""
-    at least, minimum, recommend*, require, requires, required, need, needs, must, should, have,
-    has, with, on, fit, fits, available, capacity, cap, capped, limit, budget, default, shared
-    memory, SMEM, LDS, L1, L2, register*, disk, file, files, download*, 至少, 需要, 仅需
-""")
+_MEMORY_USE = word_list("prose.memory_use")
+_OCCUPIES = word_list("prose.occupies")
+_CAPACITY = word_list("prose.capacity")
 
-_DATASHEET = Words("""
-    peak, peaks, maximum bandwidth, max bandwidth, theoretical*, spec, specs, specification*,
-    datasheet, data sheet, advertis*, rated, nominal, roofline, ceiling, capable of, limit,
-    limited to, speed of light, HBM*, GDDR*, DDR*, LPDDR*, NVLink, NVSwitch, PCIe bandwidth,
-    InfiniBand, Ethernet, RoCE, NIC, NICs, interconnect*, link, links, network, memory bandwidth,
-    bidirectional, unidirectional, 峰值, 理论
-""")
+_DATASHEET = word_list("prose.datasheet")
 _THEORETICAL = Words("theoretical*, 理论")
 _OURS = re.compile(r"[^,;]{0,30}\b(?:our|achieved)\b")
-_REQUIRES = Words("require, requires, requiring, need, needs, costs, 需要")
+_REQUIRES = word_list("prose.requires")
 _DENSITY = Words("dense, sparse")
-_OFFERED_LOAD = Words("request rate*, arrival rate*, rate limit*, frame rate, load of, SLO, SLA")
+_OFFERED_LOAD = word_list("prose.offered_load")
 _UNDER_LOAD = Words("at, under, at both")
-_SERVES_AT = Words("runs at, peaks at, peaked at, saturates at, tops out at")
+_SERVES_AT = word_list("prose.serves_at")
 
-_CONTESTS = Words("""
-    rank, ranks, ranked, ranking, leaderboard*, board, boards, place, placed, competition,
-    challenge, 排名, 榜
-""")
-_SPEED_CONTESTS = Words("""
-    GPU*, CUDA, kernel*, GEMM, matmul, MLPerf, DAWNBench, TOP500, speed*, fast*, latency,
-    throughput, leaderboard*, 性能, 速度, 算子
-""")
-_QUALITY_CONTESTS = Words("accuracy, arena, Elo, trending, MTEB, Open LLM, quality, Hacker News")
+_CONTESTS = word_list("prose.contests")
+_SPEED_CONTESTS = word_list("prose.speed_contests")
+_QUALITY_CONTESTS = word_list("prose.quality_contests")
 _PLACE = r"(?P<place>[0-9]{1,4})"
 _OUT_OF = r"(?P<field>[0-9]{1,6})(?![0-9.,]*[0-9%])"
 _RANK_FORMS = (
@@ -167,17 +134,17 @@ def _is_long_run(mention: Mention, phrase: str) -> bool:
         return False
     if MEDIA.occur_in(clause) and "duration" in f"{clause} {phrase}":
         return False
-    if _TAKES.occur_in(f"{words_before(mention, 2)} {phrase}") or names_measure("time", phrase):
+    if _RUN_WORDS.occur_in(f"{words_before(mention, 2)} {phrase}") or names_measure("time", phrase):
         return True
-    if _TAKES.closing(mention.before_hedges):  # "in less than 90 seconds"
+    if mention.follows(_RUN_WORDS):  # "in less than 90 seconds"
         return True
     if is_change_to(mention) or last_measure(clause) in ("time", "speed"):
         return True
-    if MEDIA.occur_in(clause + mention.own_after[:40]) and not TO.closing(mention.before_hedges):
+    if MEDIA.occur_in(clause + mention.own_after[:40]) and not mention.follows(TO):
         return False
     earlier = mention.previous_alike()
     is_continued = earlier is not None and earlier.meaning is not None
-    if is_continued or "." in mention.written or _TAKES.occur_in(words_before(mention, 4)):
+    if is_continued or "." in mention.written or _RUN_WORDS.occur_in(words_before(mention, 4)):
         return True
     rest = clause_starting(mention.after)[:60]
     return names_measure("time", rest) or bool(rest.startswith(" on ") and find_gpus(rest))
@@ -187,18 +154,15 @@ def _is_memory_use(mention: Mention) -> bool:
     """Whether a size is memory used or saved, and not a capacity or a requirement."""
     phrase, near = phrase_after(mention), words_before(mention, 8)
     is_memory = measure_of(phrase) == "memory" or last_measure(mention.before) == "memory"
-    is_memory = is_memory or bool(
-        _OCCUPIES.closing(mention.before_hedges) and "cache" in near.lower()
-    )
+    is_memory = is_memory or (mention.follows(_OCCUPIES) and "cache" in near.lower())
     if not is_memory or _CAPACITY.occur_in(phrase) or _names_gpu_size(mention, phrase):
         return False
     earlier = mention.previous_alike()
     if difference_context(mention) or _MEMORY_USE.occur_in(phrase):
         return True
     if _PRINTED_USE.search(mention.written) and not _CAPACITY.occur_in(near):
-        return closing_measure(
-            mention.before_hedges.rstrip(":=： ")
-        ) == "memory" or _MEMORY_USE.occur_in(near)
+        label = mention.before_hedges.rstrip(":=： ")
+        return closing_measure(label) == "memory" or _MEMORY_USE.occur_in(near)
     if is_change_to(mention):
         return earlier is None or earlier.meaning is not None
     return _MEMORY_USE.occur_in(words_before(mention, 5)) and not _CAPACITY.occur_in(near)
@@ -217,10 +181,10 @@ def _is_offered_load(mention: Mention) -> bool:
     if mention.unit.lower() == "fps" and MEDIA.occur_in(mention.sentence):
         return not RESULT_WORDS.occur_in(near)
     counts_requests = re.match("(?i)qps|rps|req|quer", mention.unit)
-    if counts_requests and _UNDER_LOAD.closing(mention.before_hedges):
-        return not _SERVES_AT.closing(mention.before_hedges)
-    return _OFFERED_LOAD.occur_in(f"{near} {phrase_after(mention)}") and not RESULT_WORDS.closing(
-        mention.before_hedges
+    if counts_requests and mention.follows(_UNDER_LOAD):
+        return not mention.follows(_SERVES_AT)
+    return _OFFERED_LOAD.occur_in(f"{near} {phrase_after(mention)}") and not mention.follows(
+        RESULT_WORDS
     )
 
 
@@ -229,10 +193,10 @@ def _is_datasheet_rate(mention: Mention, hardware: Hardware | None) -> bool:
     near, phrase = words_before(mention, 10), phrase_after(mention)
     if _THEORETICAL.occur_in(f"{words_before(mention, 6)} {phrase}"):
         return True
-    if _REQUIRES.closing(mention.before_hedges):
+    if mention.follows(_REQUIRES):
         return True
     if mention.unit.endswith(("bps", "b/s")):  # links are rated in bits
-        return not (RESULT_WORDS.closing(mention.before_hedges) and near.isascii())
+        return not (mention.follows(RESULT_WORDS) and near.isascii())
     is_owned = mention.before_hedges.endswith((" its", "'s", "’s", "("))
     is_its_peak = is_owned and _DATASHEET.opening(phrase)
     if is_its_peak or HARDWARE_NOUNS.opening(phrase) or _belongs_to_gpu(mention):
@@ -253,9 +217,8 @@ def _continues_ratings(mention: Mention, near: str) -> bool:
     if other is None or other.meaning or other.quantity.metric not in ("flops", "bandwidth"):
         return False
     gpus = find_gpus(near)
-    return bool(mention.is_listed or HAS.closing(mention.before_hedges)) or (
-        bool(gpus) and near[gpus[-1].end :] == " ("
-    )
+    is_gpus_aside = bool(gpus) and near[gpus[-1].end :] == " ("
+    return mention.is_listed or mention.follows(HAS) or is_gpus_aside
 
 
 def _belongs_to_gpu(mention: Mention) -> bool:

@@ -25,7 +25,7 @@ from kernelindex.readers.lexicon.names import (
 from kernelindex.readers.lexicon.quantities import find_quantities
 from kernelindex.readers.lexicon.scope import stated_in
 from kernelindex.readers.lexicon.sentences import without_asides
-from kernelindex.readers.lexicon.words import Words, list_holding
+from kernelindex.readers.lexicon.words import Words, list_holding, word_list
 from kernelindex.readers.prose.mentions import FROM, TO, VERSUS, Mention, own_words
 from kernelindex.readers.prose.phrases import (
     clause_ending,
@@ -43,10 +43,8 @@ _BESIDE = 40  # characters
 
 _VERBS = Words(REPORTING_VERBS, AUXILIARIES)
 _BEFORE_VERB = Words(ADVERBS, AUXILIARIES, "able to, which, that, to")
-_BEFORE_NAME = Words(
-    "our, my, this, these, proposed, mean, median, average, new, latest, how, why, what, 使用"
-)
-_SUBJECT_PRONOUNS = Words("we, I, you, it, they, this, that, users, there")
+_BEFORE_NAME = word_list("prose.before_name")
+_SUBJECT_PRONOUNS = word_list("prose.subject_pronouns")
 _BEFORE_BASELINE = Words(VERSUS, FROM, "than, than the, over the, compared to the")
 _PRODUCT_NAME = re.compile(r"\w[A-Z]|[A-Za-z][0-9]|[a-z][_.][a-z]")
 _NAME_THEN_VERB = re.compile(r"(?:TL;DR: )?([\w.+-]{2,40}) (?:now )?[a-z]{3,20}(?:s|ed) ")
@@ -60,18 +58,16 @@ _CHINESE_SUBJECT = re.compile(
 )
 
 _STATISTICS = {
-    "geomean": Words(
-        "geomean, geo mean, geometric mean, geometric average, mean geometric, 几何平均"
-    ),
-    "median": Words("median, 中位数"),
-    "mean": Words("mean, average, averaged, averaging, avg, 平均"),
+    "geomean": word_list("prose.geomean"),
+    "median": word_list("prose.median"),
+    "mean": word_list("prose.mean"),
 }
 _STATISTIC_WORDS = Words(*_STATISTICS.values())
 _PERCENTILE = re.compile(r"(?i)(?<![a-z0-9])p(50|75|90|95|99(?:\.9)?)\b|\b(9[059])th[ -]percentile")
-_BEST = Words("max, maximum, peak, best, 最高")
+_BEST = word_list("prose.best")
 _PASSES = {
-    "forward": Words("forward, fwd, 前向"),
-    "backward": Words("backward, bwd, 反向"),
+    "forward": word_list("prose.forward"),
+    "backward": word_list("prose.backward"),
 }
 
 
@@ -235,18 +231,14 @@ def is_baseline_figure(mention: Mention) -> bool:
     if mention.quantity.bound == "range":
         return False
     is_compared = mention.previous_alike() and VERSUS.occur_in(mention.own_before[-48:])
-    if is_compared or _BEFORE_BASELINE.closing(mention.before_hedges):
+    if is_compared or mention.follows(_BEFORE_BASELINE):
         return True
     return mention.following is not None and mention.following.connector in TO
 
 
 def name_beside(mention: Mention) -> str | None:
     """The name next to a figure: "74 ms for SDPA", "9 tok/s (llama.cpp)", "vs. TGI's 3 req/s"."""
-    ahead = (
-        None
-        if _BEFORE_BASELINE.closing(mention.before_hedges)
-        else name_ending(mention.before_hedges)
-    )
+    ahead = None if mention.follows(_BEFORE_BASELINE) else name_ending(mention.before_hedges)
     if ahead and _PRODUCT_NAME.search(ahead.name) and VERSUS.occur_in(mention.own_before):
         return _clean_name(ahead.name)
     gap = re.match(

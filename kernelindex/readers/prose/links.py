@@ -7,37 +7,20 @@ from itertools import pairwise
 from kernelindex.model.assemble import base_values
 from kernelindex.model.figure import Figure
 from kernelindex.model.units import base_scale, speed_ratio
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import word_list
 from kernelindex.readers.prose.mentions import ARROWS, SPEED_METRICS, TO, VERSUS, Mention
 from kernelindex.readers.prose.phrases import clause_ending, clause_starting
 
 _ROUNDING = 0.05
 
-# "We first measured X" is only history. These words say that X was believed, not found.
-_BELIEVED = Words("""
-    looked like, seemed like, seemed to be, appeared to be, thought, believed, claimed,
-    previously reported, originally reported, initially reported, earlier reported, first reported,
-    previously stated, originally stated, earlier version of this, previous version of this,
-    original post, 看起来, 以为, 曾报告, 曾声称, 此前报告, 之前报告
-""")
-_IN_FACT = Words("""
-    it was, it is, it's, actual*, really, in fact, in reality, turned out, turns out, correct*,
-    true, real, honest, should be, should have been, should read, 实际, 其实, 更正, 应为
-""")
-_AUTHOR = Words("I, we, my, our, it, this")
-_PROGRESS = Words("now, today, after tuning, after optimi*, 现在, 如今")
-_WRONGLY = Words("""
-    mistakenly, wrongly, incorrectly, erroneously, falsely, we retract, I retract, we withdraw,
-    I withdraw, retracting, 误报, 撤回
-""")
-_WAS_WRONG = Words("""
-    was wrong, were wrong, is wrong, was incorrect, is incorrect, was a mistake, was an error,
-    was inflated, was overstated, was bogus, was invalid, was an artifact, was an artefact,
-    was a measurement error, is retracted, was retracted, has been retracted, is withdrawn,
-    was withdrawn, has been withdrawn, turned out to be wrong, 有误, 是错的, 是错误的
-""")
-_ERRATUM = Words("correction, erratum, errata, corrected, 更正, 勘误")
-_INSTEAD_OF = Words("not, not the, instead of, rather than, corrected from, 而不是, 而非, 不是")
+_BELIEVED = word_list("prose.believed")
+_IN_FACT = word_list("prose.in_fact")
+_AUTHOR = word_list("prose.author")
+_PROGRESS = word_list("prose.progress")
+_WRONGLY = word_list("prose.wrongly")
+_WAS_WRONG = word_list("prose.was_wrong")
+_ERRATUM = word_list("prose.erratum")
+_INSTEAD_OF = word_list("prose.instead_of")
 _IDEOGRAPH = re.compile("[\u4e00-\u9fff]")  # Chinese leaves the speaker unsaid
 _MAX_DISTANCE = 3  # in figures
 
@@ -82,7 +65,7 @@ def _ratio_of(first: Figure, second: Figure) -> float | None:
 
 def _are_compared(first: Mention, second: Mention) -> bool:
     gap = second.own_before
-    is_change = TO.closing(gap) or TO.closing(second.before_hedges) or ARROWS.occur_in(gap)
+    is_change = TO.closing(gap) or second.follows(TO) or ARROWS.occur_in(gap)
     return second.previous is first and bool(is_change or VERSUS.occur_in(gap))
 
 
@@ -172,4 +155,4 @@ def _is_called_wrong(mention: Mention) -> bool:
 
 def _is_replaced(mention: Mention) -> bool:
     """Whether a figure is the old one in "Correction: the gain is 1.2x, not 2.1x"."""
-    return bool(_INSTEAD_OF.closing(mention.before_hedges)) and _ERRATUM.occur_in(mention.sentence)
+    return mention.follows(_INSTEAD_OF) and _ERRATUM.occur_in(mention.sentence)

@@ -10,7 +10,7 @@ from kernelindex.model.terms import Metric
 from kernelindex.readers.lexicon.names import PREPOSITIONS, REPORTING_VERBS
 from kernelindex.readers.lexicon.quantities import Quantity, find_quantities, find_unit
 from kernelindex.readers.lexicon.sentences import COLONS, last_words, without_asides
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.prose.phrases import (
     CHANGES,
     clause_ending,
@@ -19,50 +19,25 @@ from kernelindex.readers.prose.phrases import (
     phrase_at,
 )
 
-ARROWS = Words("→, ->, -->, =>, ⇒, ⟶, ➔, ➜")
-VERSUS = Words("vs, vs., v.s., versus, compared to, compared with, against, 对比")
+ARROWS = word_list("prose.arrows")
+VERSUS = word_list("prose.versus")
 FROM = Words("from, 从, 由")
-TO = Words("""
-    to, down to, up to, 到, 至, 提升到, 提升至, 提高到, 提高至, 降低到, 降低至, 降到, 降至, 减少到,
-    提到, 变成, 缩短到, 缩短至
-""")
-HEDGES = Words("""
-    about, around, round, approximately, approx., roughly, nearly, almost, only, just, up to, over,
-    more than, less than, under, at least, as much as, as high as, close to, a, an, another,
-    additional, further, average, an average of, impressive, whopping, ~, ∼, ≈, >, <, ≥, ≤, +, 约,
-    近, 高达, 多达, 最高, 超过, 了
-""")
+TO = word_list("prose.to")
+HEDGES = word_list("prose.hedges")
 _LAST_IN_LIST = re.compile(r",? ?(?:and|or|&)|[/和及、]")
-_OPENS_LIST = Words(PREPOSITIONS, REPORTING_VERBS, HEDGES, "is, are, was, were, (, :, 为, 从, 由")
-_BEFORE_PARAMETER = Words("""
-    size of, sizes of, length of, lengths of, dimension of, dimensions of, at, with, in, on, for
-""")
-_RATIO_NAMES = Words("""
-    a factor of, factors of, speedup of, speedups of, speed up of, speedup factor of, speedup:,
-    speedup =, speedup is, 加速比为, 加速比达到, 加速比
-""")
+_OPENS_LIST = Words(PREPOSITIONS, REPORTING_VERBS, HEDGES, word_list("prose.opens_list"))
+_BEFORE_PARAMETER = word_list("prose.before_parameter")
+_RATIO_NAMES = word_list("prose.ratio_names")
 _NOTHING_COUNTED = re.compile(r"\s*(?:$|[^\w\s]|(?:and|or|on|in|at|for|with|over|when|vs)\b)")
 _UNIT_THEN_FROM = re.compile(r"(\S+) (?:[a-z]{4,10} )?from ~?$")  # "raises tok/s from 60 to 90"
 _WINDOW = 240  # characters on either side of a number that rules look at
 
 SPEED_METRICS = ("latency", "throughput", "flops", "bandwidth")
 
-RESULT_WORDS = Words("""
-    achiev*, reach*, attain*, sustain*, measur*, observ*, hit, hits, get, gets, got, getting,
-    runs at, ran at, peaks at, peaking at, yield*, obtain*, improves, improved, boost*, push*, our,
-    ours, kernel, kernels, effective, 达到, 实现, 实测, 提升
-""")
-HARDWARE_NOUNS = Words(
-    "GPU, GPUs, card, cards, chip, chips, device, accelerator, hardware, cores, SSD"
-)
-HAS = Words("""
-    has, have, offers, offer, provides, provide, features, boasts, supports, with, 's, ’s, 拥有,
-    具有, 提供
-""")
-MEDIA = Words("""
-    video*, audio*, clip, clips, speech, recording*, footage, movie*, song*, music, talk, course,
-    480p, 720p, 1080p, 视频, 音频
-""")
+RESULT_WORDS = word_list("prose.result_words")
+HARDWARE_NOUNS = word_list("prose.hardware_nouns")
+HAS = word_list("prose.has")
+MEDIA = word_list("prose.media")
 
 
 @dataclass(frozen=True)
@@ -130,6 +105,10 @@ class Mention:
     def before_hedges(self) -> str:
         """The words before the number, without closing hedges such as "up to" or "about"."""
         return HEDGES.trim_end(self.before)
+
+    def follows(self, words: Words) -> bool:
+        """Whether one of `words` stands right before the number, hedges aside."""
+        return words.closing(self.before_hedges) is not None
 
     @property
     def looks_measured(self) -> bool:
@@ -331,8 +310,8 @@ def difference_context(mention: Mention) -> dict[str, str]:
 
 def is_change_to(mention: Mention) -> bool:
     """Whether a number is one end of "fell from A to B"."""
-    is_end = TO.closing(mention.before_hedges) or FROM.closing(mention.before_hedges)
-    return bool(is_end) and CHANGES.occur_in(mention.sentence)
+    is_end = mention.follows(TO) or mention.follows(FROM)
+    return is_end and CHANGES.occur_in(mention.sentence)
 
 
 def own_words(mention: Mention, reach: int = _WINDOW) -> str:

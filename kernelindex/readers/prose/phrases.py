@@ -4,95 +4,30 @@ import re
 from typing import Literal
 
 from kernelindex.readers.lexicon.names import AUXILIARIES, CONJUNCTIONS, PREPOSITIONS
-from kernelindex.readers.lexicon.words import Words, list_holding
+from kernelindex.readers.lexicon.words import Words, list_holding, word_list
 
 Measure = Literal["speed", "time", "memory", "utilization", "other"]
 Direction = Literal["up", "down", "better", "worse"]
 
-# These say both that speed is meant and which way it went.
-FASTER = Words("""
-    faster, as fast, quicker, speedup*, speed up, speed ups, speeds up, sped up, speeding up,
-    speeds things up, accelerate, accelerates, accelerated, accelerating, acceleration*,
-    outperform*, beat, beats, beating, surpass*, outpac*, win, wins, real time factor, 加速, 提速,
-    快
-""")
-SLOWER = Words("""
-    slower, as slow, slowdown*, slow down*, slows down, slowed down, slowing down, slows, slowed,
-    slowing, loses to, lose to, loses by, trails, lags, behind, underperform*, 慢
-""")
-REACHES = Words("""
-    achiev*, reach*, attain*, deliver*, sustain*, hit, hits, get, gets, got, getting, match*,
-    yield*, obtain*, runs at, ran at, retain*, approaches, approaching, 达到, 实现
-""")
+FASTER = word_list("prose.faster")
+SLOWER = word_list("prose.slower")
+REACHES = word_list("prose.reaches")
 _MEASURES: dict[Measure, Words] = {
-    "speed": Words(
-        FASTER,
-        SLOWER,
-        """
-        speed, speeds, throughput*, goodput, bandwidth, performance, perf, performant, efficiency,
-        efficient, tok/s, toks/s, tokens/s, tokens/sec, tokens/second, tok/sec, samples/s, images/s,
-        tokens per second, it/s, req/s, TPS, TPGS, QPS, RPS, FPS, TFLOPS, GFLOPS, TFLOP/s, FLOP/s,
-        output, interactivity, request rate*, 速度, 吞吐, 性能, 效率, 带宽
-    """,
-    ),
-    "time": Words("""
-        latency, latencies, time, runtime, runtimes, TTFT, TPOT, ITL, TBT, JCT, overhead*,
-        wall clock, duration, E2EL, delay, time to first token, time per output token, 延迟, 时延,
-        延时, 耗时, 时间, 开销
-    """),
-    "memory": Words("""
-        memory, mem, VRAM, RAM, DRAM, HBM, footprint, KV cache, KV caches, KVCache, KV capacity,
-        显存, 内存
-    """),
-    "utilization": Words("""
-        utilization, utilisation, MFU, MBU, HFU, SOL, speed of light, roofline, kernel efficiency,
-        scaling efficiency, parallel efficiency, hardware efficiency, 利用率, 带宽利用
-    """),
-    "other": Words("""
-        accura*, quality, perplexity, PPL, error, errors, score, scores, recall, WER, BLEU, F1, mAP,
-        pass@, sparsity, sparse, density, compress*, cost, costs, cheaper, price*, dollar*,
-        expensive, TCO, energy, power, watt*, carbon, area, param*, size, sizes, length, lengths,
-        context, capacity, FLOPs reduction, FLOP count, computation, operations, instructions,
-        traffic, accesses, transactions, volume, occupancy, registers, hit rate*, miss rate*,
-        hit ratio, acceptance, success rate, solve rate, win rate, probability, confidence,
-        variance, variation, noise, deviation, tolerance, threshold, resolution, upscal*,
-        downsampl*, upsampl*, zoom, unroll*, storage, disk, lines of code, code size, frequency,
-        clock speed, concurrency, intensity, coverage, MAPE, MAE, MSE, RMSE, AUC, nominal, ratio,
-        ratios, sample efficiency, data efficiency, token efficiency, 准确率, 精度, 成本, 压缩,
-        参数, 稀疏, 命中率, 容量, 功耗, 长度, 体积, 计算量, 通信量
-    """),
+    "speed": Words(FASTER, SLOWER, word_list("prose.speed_words")),
+    "time": word_list("prose.time_words"),
+    "memory": word_list("prose.memory_words"),
+    "utilization": word_list("prose.utilization_words"),
+    "other": word_list("prose.other_words"),
 }
-# These describe a workload, so a passage that mentions them may still be about speed.
-_WORKLOAD_SIZES = Words(
-    "size, sizes, length, lengths, context, param*, concurrency, resolution, sparse"
-)
+_WORKLOAD_SIZES = word_list("prose.workload_sizes")
 _MEASURE_WORDS = Words(*_MEASURES.values())
-# After another topic these only continue it: "memory overhead", "energy efficiency".
-_CONTINUES_MEASURE = Words("""
-    efficiency, efficient, performance, overhead*, cost, costs, size, sizes, capacity, compress*,
-    footprint, storage, ratio, ratios, 效率, 开销, 成本
-""")
+_CONTINUES_MEASURE = word_list("prose.continues_measure")
 
 _DIRECTIONS: dict[Direction, Words] = {
-    "better": Words(
-        FASTER,
-        """
-        improv*, better, gain, gains, gained, boost*, uplift*, enhanc*, efficient, advantage,
-        benefit*, ahead, 提升, 提高, 优化, 改善, 优于, 领先, 收益, 增益, ↑
-    """,
-    ),
-    "worse": Words(SLOWER, "worse*, regress*, degrad*, penalty, hurt*, 劣化, 退化"),
-    "down": Words("""
-        less, lower, lowers, lowered, lowering, fewer, smaller, shorter, shorten*, reduc*, cut,
-        cuts, cutting, save, saves, saved, saving, savings, drop, drops, dropped, dropping,
-        decreas*, shrink*, shrank, slash*, shav*, trim*, fell, falls, declin*, loss, loses, down,
-        frees, 降低, 减少, 下降, 节省, 节约, 缩短, 减小, 缩减, 损失, 少, ↓
-    """),
-    "up": Words("""
-        more, higher, greater, larger, bigger, longer, increas*, rais*, rise, rises, rose, grow,
-        grows, grew, growth, jump*, lift*, add, adds, added, adding, extra, expand*, 增加, 增长,
-        上升, 增大, 高出
-    """),
+    "better": Words(FASTER, word_list("prose.better_words")),
+    "worse": Words(SLOWER, word_list("prose.worse_words")),
+    "down": word_list("prose.down_words"),
+    "up": word_list("prose.up_words"),
 }
 CHANGES = Words(*_DIRECTIONS.values())
 _HEDGING_COMPARISON = re.compile(
@@ -101,14 +36,9 @@ _HEDGING_COMPARISON = re.compile(
 
 _PHRASE_END = Words(PREPOSITIONS, CONJUNCTIONS, AUXILIARIES)
 _PUNCTUATION = re.compile(r"[,;:!?()\[\]—–|=，。；：！？（）、和]|\.(?!\w)| - | / ")
-_CLAUSE_BREAKS = Words(";, ；, because, while, whereas, but, although, though, however, 而, 但")
-_AS_MUCH = Words("as fast, as slow, as many, as much, as large, as long, as high")
-# "A gain in long-context workloads" says when, not what.
-_OCCASIONS = Words("""
-    scenario*, case, cases, setting, settings, workload*, mode, phase, stage, pass, prefill, decode,
-    decoding, training, inference, test, tests, benchmark*, experiment*, practice, total, general,
-    production, configuration*, regime*
-""")
+_CLAUSE_BREAKS = word_list("prose.clause_breaks")
+_AS_MUCH = word_list("prose.as_much")
+_OCCASIONS = word_list("prose.occasions")
 _MAX_PHRASE_WORDS = 8
 _MAX_PHRASE_IDEOGRAPHS = 12
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kernelindex.readers.lexicon.names import ADVERBS, AUXILIARIES, PREPOSITIONS
 from kernelindex.readers.lexicon.sentences import COLONS, last_words, without_asides
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.prose.mentions import HEDGES, SPEED_METRICS, TO, Mention
 from kernelindex.readers.prose.phrases import (
     CHANGES,
@@ -19,39 +19,25 @@ from kernelindex.readers.prose.phrases import (
     closing_measure,
     last_direction,
     last_measure,
+    main_measure,
     measure_of,
-    names_measure,
     phrase_at,
     without_sizes,
 )
 
-BEFORE_NUMBER = Words(
-    HEDGES,
-    AUXILIARIES,
-    REACHES,
-    """
-    by, of, from, to, at, ranges, ranging, between, usage, use, rate, consumption, requirement*,
-    a factor of, on average, :, =, (, （, ：, 为, 达, 可达, 占用, 从, 由
-    """,
-)
+BEFORE_NUMBER = Words(HEDGES, AUXILIARIES, REACHES, word_list("prose.before_number"))
 BY = Words("by, by a factor of")
-_COMPARATIVES = Words("""
-    more, fewer, less, larger, smaller, bigger, longer, shorter, as many, as much, as large
-""")
-_PRONOUNS = Words("it, this, that, these, them, which, a, an, the")
+_COMPARATIVES = word_list("prose.comparatives")
+_PRONOUNS = word_list("prose.pronouns")
 _CHANGE_NOUN = re.compile(r"(?i)(?:ments?|tions?|gains?|savings?)$")
-_NEW_CLAUSE = Words("with, at a, at an, which, where, when, ;")
+_NEW_CLAUSE = word_list("prose.new_clause")
 _SHORT_CONJUNCT = re.compile(r"(?: [a-z-]{2,16}){0,2},? and (?:[a-z-]{1,16} ){0,2}")
-# What comes before one of these belongs to another statement.
-_STATING_VERBS = Words(
-    REACHES, "provid*, give, gives, offer*, show, shows, bring*, observ*, see, sees"
-)
+_STATING_VERBS = Words(REACHES, word_list("prose.stating_verbs"))
 _LOSES = Words("loses, losing")
-_OPENS_BASELINE = Words("a, an, the, that of, those of")
-_COMPARES = Words("over, vs, versus, compared, relative")
-# In a sentence about model quality, "performance" does not mean speed.
-_QUALITY = Words("accura*, score, scores, GLUE, MMLU, GSM8K, HumanEval, ImageNet, BLEU, downstream")
-_PERFORMANCE = Words("performance, outperform*, surpass*, beat, beats, 性能")
+_OPENS_BASELINE = word_list("prose.opens_baseline")
+_COMPARES = word_list("prose.compares")
+_QUALITY = word_list("prose.quality")
+_PERFORMANCE = word_list("prose.performance")
 
 
 class RatioMetric(NamedTuple):
@@ -81,12 +67,10 @@ def ratio_metric_of(
         return RatioMetric(measure, direction or _direction_just_before(clause))
     if _counts_something_else(mention, phrase, own):
         return RatioMetric("other")
-    is_after_verb = BY.closing(mention.before_hedges) and CHANGES.occur_in(own)
+    is_after_verb = mention.follows(BY) and CHANGES.occur_in(own)
     if not is_after_verb and (measure := closing_measure(own)):
         # In "with less padding, throughput is 2x", the "less" is not about throughput.
-        is_stated = AUXILIARIES.closing(mention.before_hedges) or REACHES.closing(
-            mention.before_hedges
-        )
+        is_stated = mention.follows(AUXILIARIES) or mention.follows(REACHES)
         words = last_words(own, 2) if is_stated else clause
         return RatioMetric(measure, direction or last_direction(words))
     if _follows_timing(mention):
@@ -130,9 +114,8 @@ def ratio_phrase(mention: Mention) -> str:
     if other and is_alike and (other.is_listed or other.connector in TO):
         return ratio_phrase(other)
     if other and is_alike and _shares_phrase(mention):
-        return (
-            ratio_phrase(other) if measure_of(ratio_phrase(other)) else phrase_at(mention.own_after)
-        )
+        shared = ratio_phrase(other)
+        return shared if measure_of(shared) else phrase_at(mention.own_after)
     after = mention.own_after.lstrip()
     if after.startswith(")"):
         return phrase_at(after[1:]) if mention.before_hedges.endswith("(") else ""
@@ -151,13 +134,8 @@ def is_about_quality(mention: Mention) -> bool:
     if mention.unit != "%":
         return False
     clause = clause_ending(mention.own_before) + mention.own_after
-    return (
-        _QUALITY.occur_in(clause)
-        and _PERFORMANCE.occur_in(clause)
-        and not any(
-            names_measure(measure, _PERFORMANCE.removed(clause)) for measure in ("speed", "time")
-        )
-    )
+    is_quality = _QUALITY.occur_in(clause) and _PERFORMANCE.occur_in(clause)
+    return is_quality and main_measure(_PERFORMANCE.removed(clause)) != "speed"
 
 
 def _respective_measure(mention: Mention) -> Measure | None:
@@ -207,7 +185,7 @@ def _counts_something_else(mention: Mention, phrase: str, own: str) -> bool:
         subject = last_measure(last_words(own, 6))
         return bool(_COMPARATIVES.trim_start(phrase)) or subject not in ("time", "memory", "speed")
     noun = ADVERBS.trim_start(CHANGES.trim_end(CHANGES.trim_start(phrase)))
-    if not re.match("[A-Za-z0-9]", noun) or BY.closing(mention.before_hedges):
+    if not re.match("[A-Za-z0-9]", noun) or mention.follows(BY):
         return False
     if CHANGES.opening(phrase):
         return True

@@ -7,7 +7,7 @@ from kernelindex.readers.lexicon.baselines import baseline_of_measure, baselines
 from kernelindex.readers.lexicon.names import PREPOSITIONS, looks_like_name
 from kernelindex.readers.lexicon.quantities import change_ratio
 from kernelindex.readers.lexicon.sentences import COLONS, last_words, without_asides
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.prose.mentions import FROM, HAS, TO, Meaning, Mention
 from kernelindex.readers.prose.phrases import (
     CHANGES,
@@ -37,22 +37,19 @@ _SPECIFICATION = re.compile(
     r"(?i)\b(?:capacity|HBM|VRAM|memory bandwidth|(?:[a-z]{2,3}[0-9]{1,2}|tensor core) "
     r"(?:performance|compute|T?FLOPS))\b"
 )
-_RECORDING = Words("video*, GIF, GIFs, demo, clip, clips, recording*, animation*, 视频")
-_PLAYED = Words("play, plays, played, playback, displayed, shown at, recorded at, 播放")
+_RECORDING = word_list("prose.recording")
+_PLAYED = word_list("prose.played")
 
-_PEAK = Words("""
-    peak, theoretical*, roofline, SOL, speed of light, maximum, max, hardware limit, ideal, optimal,
-    峰值, 理论
-""")
-_LIBRARIES = Words("cuBLAS*, cuDNN, CUTLASS, rocBLAS, hipBLAS*, cuSPARSE*, NCCL, memcpy, MKL")
+_PEAK = word_list("prose.peak")
+_LIBRARIES = word_list("prose.libraries")
 _OF = re.compile(
     r"\+?\s+(?:of\b|(?=peak\b|(?:the )?(?:performance|throughput|speed|TFLOPS|bandwidth) of\b))"
 )
 _CHINESE_OF = re.compile(r"(?:达到?了?|为|是) ?([^，。；]{1,30}?) ?(性能|速度)?的$")
 _EFFICIENCY = Words("efficiency, 效率")
-_GPU_RESOURCES = Words("floating point, compute, FLOP*, bandwidth, peak, tensor core, 计算, 带宽")
+_GPU_RESOURCES = word_list("prose.gpu_resources")
 _USE_OF = re.compile(r"(?i)(.{0,12}?) ?(?:utili[sz]ation|利用率)")
-_HOST_RESOURCES = Words("CPU, disk, cluster, cache, GPU memory, 显存, 内存")
+_HOST_RESOURCES = word_list("prose.host_resources")
 
 
 class RatioReader:
@@ -101,7 +98,7 @@ def _is_count_or_factor(mention: Mention) -> bool:
         return False
     gpus = find_gpus(mention.written + mention.after[:40])
     is_count = any(gpu.start <= len(mention.written) + 1 for gpu in gpus)
-    is_operator = mention.written[-2:-1] == " " and phrase and not BY.closing(mention.before_hedges)
+    is_operator = mention.written[-2:-1] == " " and phrase and not mention.follows(BY)
     return (is_count and "." not in mention.written) or bool(is_operator)
 
 
@@ -121,11 +118,7 @@ def _is_value_of_item(mention: Mention) -> bool:
 def _is_about_hardware(mention: Mention, metric: RatioMetric) -> bool:
     """Whether a ratio compares datasheet peaks, or is bandwidth saved and not achieved."""
     phrase = ratio_phrase(mention)
-    if (
-        HAS.closing(mention.before_hedges)
-        and _SPECIFICATION.search(phrase)
-        and _baseline_is_gpu(mention)
-    ):
+    if mention.follows(HAS) and _SPECIFICATION.search(phrase) and _baseline_is_gpu(mention):
         return True
     if metric == ("speed", "down"):
         return _BANDWIDTH.occur_in(f"{mention.own_before[-32:]} {phrase}")
@@ -177,7 +170,7 @@ def _change_value(number: float, mention: Mention, metric: RatioMetric) -> float
         # "30% slower" takes 30% longer, and "0.8x slower" is already a ratio of speeds.
         measure, direction = ("speed", None) if unit == "x" and number < 1 else ("time", "up")
     falls = direction in ("down", "worse" if measure == "speed" else "better")
-    if unit == "x" and (number < 1 or (TO.closing(mention.before_hedges) and measure == "speed")):
+    if unit == "x" and (number < 1 or (mention.follows(TO) and measure == "speed")):
         falls = False
     ratio = change_ratio(number, unit, falls=falls)
     if ratio is None:
@@ -227,9 +220,9 @@ def _is_speed_baseline(whole: str, mention: Mention, default: Measure | None) ->
         return measure != "memory" or not re.search(r"(?i)peak (?:\w+ )?memory", whole)
     if measure in ("speed", "utilization") or _LIBRARIES.occur_in(whole):
         return True
-    is_approached = REACHES.closing(mention.before_hedges) or _is_margin(mention)
+    is_approached = mention.follows(REACHES) or _is_margin(mention)
     is_about_speed = (last_measure(mention.before) or default) in ("speed", "time")
-    return measure is None and looks_like_name(whole) and bool(is_approached) and is_about_speed
+    return measure is None and looks_like_name(whole) and is_approached and is_about_speed
 
 
 def _is_margin(mention: Mention) -> bool:

@@ -18,7 +18,7 @@ from kernelindex.readers.keys import SentenceKeys
 from kernelindex.readers.lexicon.names import looks_like_name, only_one
 from kernelindex.readers.lexicon.scope import Scope, stated_in
 from kernelindex.readers.lexicon.sentences import sentence_spans
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.prose.absolute import absolute_meaning, rank_mentions
 from kernelindex.readers.prose.fields import (
     SentenceFields,
@@ -38,20 +38,14 @@ from kernelindex.readers.prose.ratios import RatioReader
 MAX_QUOTE = 400
 
 _DIGIT = re.compile("[0-9]")
-_HYPOTHETICAL = Words("""
-    in theory, in principle, theoretically, suppose, supposing, assume, assuming, hypothetical*,
-    imagine, our goal, the goal, aim to, aims to, aiming, hope to, would, ideally, 理论上, 假设,
-    目标是
-""")
+_HYPOTHETICAL = word_list("prose.hypothetical")
 _SAME_SUBJECT = Words("it, this, that")
 _SHARES_BOUND = re.compile(r"[^,;]{0,60}?(?:\band|和|及) ?(?:an? )?")
 
 # How many sentences either way are read for context, however long the paragraph.
 _NEARBY_SENTENCES = 12
 _MAX_GPU_OFFSET = len("On a single ")
-_WE_MEASURED = Words(
-    "we evaluated, we evaluate, we benchmarked, we benchmark, we tested, we measured"
-)
+_WE_MEASURED = word_list("prose.we_measured")
 
 
 def read_prose(text: Text, scope: Scope) -> list[Figure]:

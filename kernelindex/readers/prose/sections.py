@@ -20,13 +20,10 @@ from kernelindex.readers.lexicon.names import NEWS_DATE, is_generic, looks_like_
 from kernelindex.readers.lexicon.quantities import find_quantities
 from kernelindex.readers.lexicon.scope import Scope, stated_in
 from kernelindex.readers.lexicon.sentences import COLONS, sentences
-from kernelindex.readers.lexicon.words import Words
+from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.paths import hardware_in_path
 
-_SETUP_HEADINGS = Words("""
-    setup, set up, environment*, hardware, setting, settings, configuration*, testbed, methodology,
-    machine*, platform*, 环境, 配置, 硬件
-""")
+_SETUP_HEADINGS = word_list("prose.setup_headings")
 _TITLE_BREAK = re.compile(r"[:：|(（]| [-–—] ")
 _ANNOUNCING = Words("introducing, announcing, welcome to, meet")
 _PRESENTS = re.compile(
@@ -38,18 +35,10 @@ _MAX_TITLE_WORDS = 4
 _MAX_NEARBY = 8
 _MAX_NEARBY_LENGTH = 1000
 
-_BENCHMARKING = Words("""
-    benchmark*, test, tests, tested, testing, measur*, evaluat*, experiment*, profil*, result*,
-    hardware, environment, setup, machine, conducted, performed, obtained, collected, we use,
-    we used, we run, we ran, I use, I used, GPU:, GPUs:, device:, 测试, 实验, 环境, 硬件, 评测
-""")
-_REQUIREMENTS = Words("""
-    require*, support, supports, supported, recommend*, compatible, or newer, or later, or higher,
-    and newer, and above, at least, such as, like the, e.g., for example, works on, if you,
-    install*, 支持, 要求
-""")
-_THROUGHOUT = Words("all, fixed, unless, throughout, default configuration, conditions, 所有, 均")
-_USUALLY = Words("unless otherwise, unless noted, unless stated, primary, primarily, mainly, 除非")
+_BENCHMARKING = word_list("prose.benchmarking")
+_REQUIREMENTS = word_list("prose.requirements")
+_THROUGHOUT = word_list("prose.throughout")
+_USUALLY = word_list("prose.usually")
 _MAX_LABEL_WORDS = 12
 
 
