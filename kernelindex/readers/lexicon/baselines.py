@@ -13,8 +13,8 @@ from kernelindex.readers.lexicon.quantities import find_quantities
 from kernelindex.readers.lexicon.words import Words, word_list
 
 COMPARED_WITH = word_list("lexicon.compared_with")
-_BEATS = word_list("lexicon.beats")
-_MARKERS = Words(COMPARED_WITH, _BEATS, "than, over")
+BEATS = word_list("lexicon.beats")
+_MARKERS = Words(COMPARED_WITH, BEATS, "than, over, ahead of, as fast as")
 _NOT_COMPARING = word_list("lexicon.not_comparing")
 _GAINS = word_list("lexicon.gains")
 _SPREAD_OVER = word_list("lexicon.spread_over")

@@ -8,7 +8,8 @@ import re
 
 from kernelindex.model.gpus import Hardware, find_gpus, peak
 from kernelindex.model.units import parse_unit
-from kernelindex.readers.lexicon.dates import parse_date
+from kernelindex.readers.lexicon.dates import MONTH_NAMES, parse_date
+from kernelindex.readers.lexicon.names import CONJUNCTIONS, PREPOSITIONS
 from kernelindex.readers.lexicon.quantities import Quantity
 from kernelindex.readers.lexicon.words import Words, word_list
 from kernelindex.readers.prose.mentions import (
@@ -16,7 +17,7 @@ from kernelindex.readers.prose.mentions import (
     HAS,
     MEDIA,
     RESULT_WORDS,
-    TO,
+    THEORETICAL,
     Meaning,
     Mention,
     difference_context,
@@ -36,6 +37,9 @@ from kernelindex.readers.prose.phrases import (
 
 _LINK_RATES = ("GT/s", "MT/s")
 
+_FRAME_RATES = Words("fps, frame*")
+_MEDIA_PROPERTIES = Words("duration, frame rate, 时长, 帧率")
+
 _TIME_LIMITS = word_list("prose.time_limits")
 _SCHEDULES = Words(_TIME_LIMITS, word_list("prose.schedules"))
 _NOT_A_RUN = Words(MEDIA, word_list("prose.not_a_run"))
@@ -47,15 +51,15 @@ _RUN_WORDS = word_list("prose.run_words")
 _PRINTED_USE = re.compile(r"\.[0-9]{2}")  # nobody fits or requires 25705.26 MB
 _MEMORY_USE = word_list("prose.memory_use")
 _OCCUPIES = word_list("prose.occupies")
+_HELD_IN_MEMORY = word_list("prose.held_in_memory")
 _CAPACITY = word_list("prose.capacity")
 
 _DATASHEET = word_list("prose.datasheet")
-_THEORETICAL = Words("theoretical*, 理论")
 _OURS = re.compile(r"[^,;]{0,30}\b(?:our|achieved)\b")
 _REQUIRES = word_list("prose.requires")
 _DENSITY = Words("dense, sparse")
 _OFFERED_LOAD = word_list("prose.offered_load")
-_UNDER_LOAD = Words("at, under, at both")
+_UNDER_LOAD = Words("at, under")
 _SERVES_AT = word_list("prose.serves_at")
 
 _CONTESTS = word_list("prose.contests")
@@ -63,21 +67,23 @@ _SPEED_CONTESTS = word_list("prose.speed_contests")
 _QUALITY_CONTESTS = word_list("prose.quality_contests")
 _PLACE = r"(?P<place>[0-9]{1,4})"
 _OUT_OF = r"(?P<field>[0-9]{1,6})(?![0-9.,]*[0-9%])"
-_RANK_FORMS = (
-    re.compile(rf"(?<![\w.]){_PLACE}(?:st|nd|rd|th)(?: place)? (?:out )?of {_OUT_OF}"),
-    re.compile(
-        rf"(?i)\b(?:rank(?:ed|s|ing)?|placed?) (?:#|No\. ?)?{_PLACE}(?: ?/ ?| (?:out )?of ){_OUT_OF}"
-    ),
-    re.compile(
-        rf"(?i)\b(?:rank(?:ed|s|ing)?|placed|finished) (?:#|No\. ?|(?=[0-9]+[snrt][tdh])){_PLACE}"
-    ),
-    re.compile(rf"(?<![\w.]){_PLACE}(?:st|nd|rd|th)[ -](?:place|on the \S+ ?(?:leader)?board)"),
-    re.compile(rf"#{_PLACE} (?:on|in) (?:\S+ ){{0,4}}?leaderboard"),
-    re.compile(rf"排名第 ?{_PLACE}"),
-    re.compile(rf"第 ?{_PLACE} ?名"),
+_ORDINAL = re.compile(rf"(?<![\w.]){_PLACE}(?:st|nd|rd|th)\b")
+_RANKED = r"rank(?:ed|s|ing)?|placed"
+_NUMBER_SIGN = r"(?:#|No\. ?)"
+_RANK_FORMS = tuple(
+    re.compile(form)
+    for form in (
+        rf"{_ORDINAL.pattern}(?: place)? (?:out )?of {_OUT_OF}",
+        rf"(?i)\b(?:{_RANKED}|place) {_NUMBER_SIGN}?{_PLACE}(?: ?/ ?| (?:out )?of ){_OUT_OF}",
+        rf"(?i)\b(?:{_RANKED}|finished) (?:{_NUMBER_SIGN}|(?=[0-9]+[snrt][tdh])){_PLACE}",
+        rf"{_ORDINAL.pattern}[ -](?:place|on the \S+ ?(?:leader)?board)",
+        rf"#{_PLACE} (?:on|in) (?:\S+ ){{0,4}}?leaderboard",
+        rf"排名第 ?{_PLACE}",
+        rf"第 ?{_PLACE} ?名",
+    )
 )
-# Once a sentence has given a rank, an earlier one may stand alone: "(1st in May)".
-_LONE_ORDINAL = re.compile(rf"(?:(?<=\()|(?<=\bwas )){_PLACE}(?:st|nd|rd|th)\b")
+_SMALL_WORDS = Words(PREPOSITIONS, CONJUNCTIONS)
+_BEFORE_DAY = Words(MONTH_NAMES, "the")
 _AS_OF = Words("as of, as at, 截至")
 
 
@@ -88,7 +94,9 @@ def absolute_meaning(mention: Mention, hardware: Hardware | None) -> Meaning | N
         return None
     if other := _listed_after(mention):
         return Meaning(metric, context=other.meaning.context) if other.meaning else None
-    if metric == "latency":
+    if _describes_media(mention):
+        is_claim = False
+    elif metric == "latency":
         is_claim = _is_timing(mention)
     elif metric == "memory":
         is_claim = _is_memory_use(mention)
@@ -113,10 +121,39 @@ def _is_timing(mention: Mention) -> bool:
     is_setting = _SCHEDULES.closing(_BEFORE_VALUE.trim_end(mention.before_hedges))
     if is_setting or _TIME_LIMITS.occur_in(phrase) or _NOT_A_RUN.occur_in(phrase):
         return False
-    unit = parse_unit(mention.unit)
-    if "/" in mention.unit or (unit and unit.factor < 1):
+    return not _is_everyday_time(mention.unit) or _is_long_run(mention)
+
+
+def _is_everyday_time(written: str) -> bool:
+    """Whether a unit is seconds or longer, which also measure much that is no benchmark."""
+    unit = parse_unit(written)
+    return unit is not None and unit.metric == "latency" and unit.factor >= 1 and "/" not in written
+
+
+def _describes_media(mention: Mention) -> bool:
+    """Whether a length or frame rate is that of a video or recording, and not a result.
+
+    In a clause about media it is, unless a word says that it was measured.
+    """
+    is_length, clause = _is_everyday_time(mention.unit), clause_ending(mention.before)
+    is_about_media = MEDIA.occur_in(clause + mention.own_after[:40])
+    if not is_about_media or not (is_length or _FRAME_RATES.opening(mention.unit)):
+        return False
+    if _MEDIA_PROPERTIES.occur_in(f"{clause_ending(mention.own_before)} {phrase_after(mention)}"):
         return True
-    return _is_long_run(mention, phrase)
+    if is_length:
+        return not _is_said_to_be_timed(mention)
+    return not (RESULT_WORDS.occur_in(words_before(mention, 5)) or last_measure(clause) == "speed")
+
+
+def _is_said_to_be_timed(mention: Mention) -> bool:
+    """Whether a word of running, of time or of change goes with a time: "takes 90 seconds"."""
+    phrase = phrase_after(mention)
+    if _RUN_WORDS.occur_in(f"{words_before(mention, 2)} {phrase}") or mention.follows(_RUN_WORDS):
+        return True
+    if names_measure("time", phrase) or is_change_to(mention):
+        return True
+    return last_measure(clause_ending(mention.before)) in ("time", "speed")
 
 
 def _is_set_as_target(mention: Mention) -> bool:
@@ -126,22 +163,13 @@ def _is_set_as_target(mention: Mention) -> bool:
     return _TIME_LIMITS.occur_in(what_is_set) and not RESULT_WORDS.occur_in(what_is_set)
 
 
-def _is_long_run(mention: Mention, phrase: str) -> bool:
+def _is_long_run(mention: Mention) -> bool:
     """Whether seconds, minutes or hours time a run, which needs a word that says so."""
-    clause = clause_ending(mention.before)
     is_decade = mention.written.endswith("0s") and mention.before_hedges.endswith("the")
     if is_decade or _SETUP_TASKS.occur_in(words_before(mention, 9)):
         return False
-    if MEDIA.occur_in(clause) and "duration" in f"{clause} {phrase}":
-        return False
-    if _RUN_WORDS.occur_in(f"{words_before(mention, 2)} {phrase}") or names_measure("time", phrase):
+    if _is_said_to_be_timed(mention):
         return True
-    if mention.follows(_RUN_WORDS):  # "in less than 90 seconds"
-        return True
-    if is_change_to(mention) or last_measure(clause) in ("time", "speed"):
-        return True
-    if MEDIA.occur_in(clause + mention.own_after[:40]) and not mention.follows(TO):
-        return False
     earlier = mention.previous_alike()
     is_continued = earlier is not None and earlier.meaning is not None
     if is_continued or "." in mention.written or _RUN_WORDS.occur_in(words_before(mention, 4)):
@@ -154,7 +182,7 @@ def _is_memory_use(mention: Mention) -> bool:
     """Whether a size is memory used or saved, and not a capacity or a requirement."""
     phrase, near = phrase_after(mention), words_before(mention, 8)
     is_memory = measure_of(phrase) == "memory" or last_measure(mention.before) == "memory"
-    is_memory = is_memory or (mention.follows(_OCCUPIES) and "cache" in near.lower())
+    is_memory = is_memory or (mention.follows(_OCCUPIES) and _HELD_IN_MEMORY.occur_in(near))
     if not is_memory or _CAPACITY.occur_in(phrase) or _names_gpu_size(mention, phrase):
         return False
     earlier = mention.previous_alike()
@@ -177,26 +205,22 @@ def _names_gpu_size(mention: Mention, phrase: str) -> bool:
 
 def _is_offered_load(mention: Mention) -> bool:
     """Whether a rate is an input of a benchmark, such as its request rate."""
-    near = words_before(mention, 5)
-    if mention.unit.lower() == "fps" and MEDIA.occur_in(mention.sentence):
-        return not RESULT_WORDS.occur_in(near)
     counts_requests = re.match("(?i)qps|rps|req|quer", mention.unit)
     if counts_requests and mention.follows(_UNDER_LOAD):
         return not mention.follows(_SERVES_AT)
-    return _OFFERED_LOAD.occur_in(f"{near} {phrase_after(mention)}") and not mention.follows(
-        RESULT_WORDS
-    )
+    near = f"{words_before(mention, 5)} {phrase_after(mention)}"
+    return _OFFERED_LOAD.occur_in(near) and not mention.follows(RESULT_WORDS)
 
 
 def _is_datasheet_rate(mention: Mention, hardware: Hardware | None) -> bool:
     """Whether FLOP/s or a bandwidth is a hardware rating, and not a measurement."""
     near, phrase = words_before(mention, 10), phrase_after(mention)
-    if _THEORETICAL.occur_in(f"{words_before(mention, 6)} {phrase}"):
+    if THEORETICAL.occur_in(f"{words_before(mention, 6)} {phrase}"):
         return True
     if mention.follows(_REQUIRES):
         return True
     if mention.unit.endswith(("bps", "b/s")):  # links are rated in bits
-        return not (mention.follows(RESULT_WORDS) and near.isascii())
+        return not mention.follows(RESULT_WORDS) or _DATASHEET.occur_in(near)
     is_owned = mention.before_hedges.endswith((" its", "'s", "’s", "("))
     is_its_peak = is_owned and _DATASHEET.opening(phrase)
     if is_its_peak or HARDWARE_NOUNS.opening(phrase) or _belongs_to_gpu(mention):
@@ -260,8 +284,17 @@ def rank_mentions(sentence: str, passage: str) -> list[Mention]:
         return []
     as_of = _as_of(sentence)
     found = [_rank_mention(sentence, match, as_of) for match in matches.values()]
-    lone = (match for match in _LONE_ORDINAL.finditer(sentence) if match.start() not in matches)
-    return found + [_rank_mention(sentence, match, None) for match in lone]
+    # Beside a rank, a bare ordinal is one too. It may be an earlier one, so it gets no date.
+    others = (match for match in _ORDINAL.finditer(sentence) if match.start() not in matches)
+    return found + [_rank_mention(sentence, match, None) for match in others if _is_bare(match)]
+
+
+def _is_bare(ordinal: re.Match[str]) -> bool:
+    """Whether an ordinal numbers no noun ("2nd attempt") and is no date ("May 3rd", "the 3rd")."""
+    before, after = ordinal.string[: ordinal.start()], ordinal.string[ordinal.end() :]
+    if _BEFORE_DAY.closing(before.rstrip(". ")) or MONTH_NAMES.opening(after.removeprefix(" of")):
+        return False
+    return not re.match(r"[ -]\w", after) or bool(_SMALL_WORDS.opening(after))
 
 
 def _rank_mention(sentence: str, match: re.Match[str], as_of: str | None) -> Mention:

@@ -47,7 +47,7 @@ _BEFORE_NAME = word_list("prose.before_name")
 _SUBJECT_PRONOUNS = word_list("prose.subject_pronouns")
 _BEFORE_BASELINE = Words(VERSUS, FROM, "than, than the, over the, compared to the")
 _PRODUCT_NAME = re.compile(r"\w[A-Z]|[A-Za-z][0-9]|[a-z][_.][a-z]")
-_NAME_THEN_VERB = re.compile(r"(?:TL;DR: )?([\w.+-]{2,40}) (?:now )?[a-z]{3,20}(?:s|ed) ")
+_NAME_THEN_VERB = re.compile(r"(?:\S{1,20}: )?([\w.+-]{2,40}) (?:now )?[a-z]{3,20}(?:s|ed) ")
 _MAX_PLAIN_WORDS = 3
 _MAX_AROUND_GPU = 14  # characters beside the model in a name such as "a single H100 GPU"
 _LABEL = re.compile(r"\W{0,4}(\w[^:：(—]{0,60}?) ?(?:：|: | [—–-] |\((?=~?[0-9]$))")

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from kernelindex.model.terms import Metric
+from kernelindex.readers.lexicon.baselines import COMPARED_WITH
 from kernelindex.readers.lexicon.names import PREPOSITIONS, REPORTING_VERBS
 from kernelindex.readers.lexicon.quantities import Quantity, find_quantities, find_unit
 from kernelindex.readers.lexicon.sentences import COLONS, last_words, without_asides
@@ -20,7 +21,7 @@ from kernelindex.readers.prose.phrases import (
 )
 
 ARROWS = word_list("prose.arrows")
-VERSUS = word_list("prose.versus")
+VERSUS = Words(COMPARED_WITH, "对比")
 FROM = Words("from, 从, 由")
 TO = word_list("prose.to")
 HEDGES = word_list("prose.hedges")
@@ -38,6 +39,7 @@ RESULT_WORDS = word_list("prose.result_words")
 HARDWARE_NOUNS = word_list("prose.hardware_nouns")
 HAS = word_list("prose.has")
 MEDIA = word_list("prose.media")
+THEORETICAL = Words("theoretical*, hardware peak, 理论")
 
 
 @dataclass(frozen=True)
@@ -317,9 +319,12 @@ def is_change_to(mention: Mention) -> bool:
 def own_words(mention: Mention, reach: int = _WINDOW) -> str:
     """The part of a sentence that is about this figure and no other."""
     before = clause_ending(mention.own_before[-reach:])
-    after = clause_starting(mention.own_after[:reach])
+    after = mention.own_after
+    if mention.following:  # the word right before the next number is that number's: "p99 40 ms"
+        after = re.sub(r"(?a)\b[\w.]{1,20} $", "", after)
+    after = clause_starting(after[:reach])
     if mention.previous:
         before = re.split(r"[,，]|\band\b|\bvs\b|\bto\b(?= *$)", before)[-1]
     if mention.following:
-        after = re.split(r"[,，]|\band\b|\bvs\b|\bp[0-9]{2} $", after)[0]
+        after = re.split(r"[,，]|\band\b|\bvs\b", after)[0]
     return f"{before}{mention.written}{after}"

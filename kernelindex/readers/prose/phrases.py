@@ -3,13 +3,14 @@
 import re
 from typing import Literal
 
+from kernelindex.readers.lexicon.baselines import BEATS
 from kernelindex.readers.lexicon.names import AUXILIARIES, CONJUNCTIONS, PREPOSITIONS
 from kernelindex.readers.lexicon.words import Words, list_holding, word_list
 
 Measure = Literal["speed", "time", "memory", "utilization", "other"]
 Direction = Literal["up", "down", "better", "worse"]
 
-FASTER = word_list("prose.faster")
+FASTER = Words(BEATS, word_list("prose.faster"))
 SLOWER = word_list("prose.slower")
 REACHES = word_list("prose.reaches")
 _MEASURES: dict[Measure, Words] = {

@@ -4,10 +4,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from kernelindex.readers.lexicon.baselines import BEATS
 from kernelindex.readers.lexicon.names import ADVERBS, AUXILIARIES, PREPOSITIONS
 from kernelindex.readers.lexicon.sentences import COLONS, last_words, without_asides
 from kernelindex.readers.lexicon.words import Words, word_list
-from kernelindex.readers.prose.mentions import HEDGES, SPEED_METRICS, TO, Mention
+from kernelindex.readers.prose.mentions import HEDGES, SPEED_METRICS, TO, VERSUS, Mention
 from kernelindex.readers.prose.phrases import (
     CHANGES,
     FASTER,
@@ -27,7 +28,7 @@ from kernelindex.readers.prose.phrases import (
 
 BEFORE_NUMBER = Words(HEDGES, AUXILIARIES, REACHES, word_list("prose.before_number"))
 BY = Words("by, by a factor of")
-_COMPARATIVES = word_list("prose.comparatives")
+_COMPARATIVES = word_list("prose.comparatives", "prose.as_much")
 _PRONOUNS = word_list("prose.pronouns")
 _CHANGE_NOUN = re.compile(r"(?i)(?:ments?|tions?|gains?|savings?)$")
 _NEW_CLAUSE = word_list("prose.new_clause")
@@ -35,9 +36,9 @@ _SHORT_CONJUNCT = re.compile(r"(?: [a-z-]{2,16}){0,2},? and (?:[a-z-]{1,16} ){0,
 _STATING_VERBS = Words(REACHES, word_list("prose.stating_verbs"))
 _LOSES = Words("loses, losing")
 _OPENS_BASELINE = word_list("prose.opens_baseline")
-_COMPARES = word_list("prose.compares")
+_COMPARES = Words(VERSUS, "over")
 _QUALITY = word_list("prose.quality")
-_PERFORMANCE = word_list("prose.performance")
+_PERFORMANCE = Words(BEATS, "performance, 性能")
 
 
 class RatioMetric(NamedTuple):

@@ -8,7 +8,7 @@ from kernelindex.readers.lexicon.names import PREPOSITIONS, looks_like_name
 from kernelindex.readers.lexicon.quantities import change_ratio
 from kernelindex.readers.lexicon.sentences import COLONS, last_words, without_asides
 from kernelindex.readers.lexicon.words import Words, word_list
-from kernelindex.readers.prose.mentions import FROM, HAS, TO, Meaning, Mention
+from kernelindex.readers.prose.mentions import FROM, HAS, MEDIA, THEORETICAL, TO, Meaning, Mention
 from kernelindex.readers.prose.phrases import (
     CHANGES,
     REACHES,
@@ -32,12 +32,10 @@ from kernelindex.readers.prose.ratio_metric import (
 _OVERHEAD = Words("overhead, overheads, 开销")
 _RANGING = Words("ranging from, ranges from, range from, ranged from")
 _BANDWIDTH = Words("bandwidth, 带宽")
-_RATED = Words("theoretical*, hardware peak, 理论")
 _SPECIFICATION = re.compile(
     r"(?i)\b(?:capacity|HBM|VRAM|memory bandwidth|(?:[a-z]{2,3}[0-9]{1,2}|tensor core) "
     r"(?:performance|compute|T?FLOPS))\b"
 )
-_RECORDING = word_list("prose.recording")
 _PLAYED = word_list("prose.played")
 
 _PEAK = word_list("prose.peak")
@@ -103,9 +101,9 @@ def _is_count_or_factor(mention: Mention) -> bool:
 
 
 def _is_playback_speed(mention: Mention) -> bool:
-    """ "The video plays at 4x speed"."""
+    """Whether a ratio is the speed of a recording: "the video plays at 4x speed"."""
     clause = clause_ending(mention.own_before)[-80:]
-    is_played = _RECORDING.occur_in(clause) and _PLAYED.occur_in(last_words(clause, 5))
+    is_played = MEDIA.occur_in(clause) and _PLAYED.occur_in(last_words(clause, 5))
     return is_played and not CHANGES.occur_in(ratio_phrase(mention))
 
 
@@ -122,7 +120,7 @@ def _is_about_hardware(mention: Mention, metric: RatioMetric) -> bool:
         return True
     if metric == ("speed", "down"):
         return _BANDWIDTH.occur_in(f"{mention.own_before[-32:]} {phrase}")
-    return metric.measure == "speed" and _RATED.occur_in(phrase)
+    return metric.measure == "speed" and THEORETICAL.occur_in(phrase)
 
 
 def _baseline_is_gpu(mention: Mention) -> bool:

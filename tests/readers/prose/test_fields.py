@@ -61,6 +61,7 @@ def test_gpus(text, gpus):
         ("With graphs, FastNorm now achieves a 2x speedup.", ["FastNorm"]),
         ("Our TileMM kernel on H100 is 2x faster.", ["TileMM kernel"]),
         ("TileMM unlocks the tensor cores, reaching 90 TFLOPS.", ["TileMM"]),
+        ("Prefill: TileMM tops out at 90 TFLOPS.", ["TileMM"]),
         ("Alpha gets 90 TFLOPS, whereas Beta gets 70 TFLOPS.", ["Alpha", "Beta"]),
         ("TileMM takes 4 ms vs. 9 ms for cuBLAS.", ["TileMM", "cuBLAS"]),
         ("TileMM cuts the time from 9 ms to 4 ms.", [None, "TileMM"]),
@@ -81,6 +82,7 @@ def test_subjects(text, subjects):
         ("It is 1.2x and 1.5x faster on average.", ["mean", "mean"]),
         ("It is 1.5x faster on average and up to 3x faster.", ["mean", None]),
         ("It serves 900 RPS at p99 40 ms.", [None, "p99"]),
+        ("It serves 900 RPS at median 40 ms.", [None, "median"]),
     ],
 )
 def test_statistics(text, statistics):

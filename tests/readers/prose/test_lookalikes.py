@@ -59,3 +59,61 @@ def test_the_gpu_option_does_not_reach_other_processors(place, device):
     elsewhere, unplaced = read(text, hints={"gpu": "H100"})
     assert (elsewhere.gpu, elsewhere.context["device"]) == (None, device)
     assert unplaced.gpu == "H100"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "figures"),
+    [
+        ("On the kernel leaderboard we are 2nd of 19 for sort and 7th for scan.", [2, 7]),
+        ("Our kernel ranked 4th, down from 1st.", [4, 1]),
+        ("Our kernel ranked 4th on its 2nd attempt.", [4]),
+        ("Our kernel ranked 4th on Sept. 3rd, on the 5th and from 6th of May.", [4]),
+        ("Each GPU rank sorts its 1st and 2nd.", []),
+    ],
+)
+def test_a_bare_ordinal_is_a_rank_only_beside_another(sentence, figures):
+    assert [claim.figure for claim in read(sentence)] == figures
+
+
+@pytest.mark.parametrize(
+    ("written", "date"),
+    [
+        ("4 May 2026", "2026-05-04"),
+        ("2026 年 5 月 4 日", "2026-05-04"),
+        ("4 May, 12 weeks in", None),
+    ],
+)
+def test_a_ranks_date_needs_its_year(written, date):
+    (claim,) = read(f"As of {written}, our kernel is ranked 4th.")
+    assert claim.context.get("as_of") == date
+
+
+@pytest.mark.parametrize(
+    ("sentence", "figures"),
+    [
+        ("It makes video at 24 FPS.", []),
+        ("It makes video at 24 frames/s.", []),
+        ("Video latency is 2.5 s at 24 FPS.", [2.5]),
+        ("The video decoder reaches 240 FPS.", [240]),
+        ("Video throughput: 240 FPS", [240]),
+        ("The clips have a mean duration of 8.5 seconds.", []),
+        ("The kernel has a mean duration of 8.5 seconds.", [8.5]),
+    ],
+)
+def test_the_length_and_frame_rate_of_media_are_not_results(sentence, figures):
+    assert [claim.figure for claim in read(sentence)] == figures
+
+
+@pytest.mark.parametrize(
+    ("sentence", "figures"),
+    [
+        ("Activations occupy 3 GB.", [3]),
+        ("The checkpoint occupies 3 GB.", []),
+        ("Our all-reduce reaches 380 Gbps.", [380]),
+        ("Each NIC reaches 400 Gbps.", []),
+        ("每张网卡达到 400 Gbps。", []),
+        ("At both 4 and 8 QPS the TTFT is 80 ms.", [80]),
+    ],
+)
+def test_sizes_and_rates_of_the_setup_are_not_results(sentence, figures):
+    assert [claim.figure for claim in read(sentence)] == figures
