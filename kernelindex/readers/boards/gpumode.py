@@ -21,7 +21,7 @@ from kernelindex.readers.boards.json_values import (
     note_unread_dates,
     positive_at,
     sizes_in,
-    spelled,
+    sizes_key,
     table_at,
     text_at,
 )
@@ -53,7 +53,7 @@ def _shape(board: str, spec: dict[str, Any]) -> Shape | None:
     return {canonical_axis(name, _operation(board)): size for name, size in sizes.items()} or None
 
 
-def _series(pool: SeriesPool, board: str, entry: Any, runner: str | None, **said: Any) -> Series:
+def _series(pool: SeriesPool, board: str, entry: Any, runner: str | None, **fields: Any) -> Series:
     submission, author = id_at(entry, "submission_id"), text_at(entry, "user_name")
     context = {"board": board, "submission_id": submission, "author": author}
     return pool.get(
@@ -61,8 +61,8 @@ def _series(pool: SeriesPool, board: str, entry: Any, runner: str | None, **said
         operation=_operation(board),
         device=runner,
         measured_on=date_at(entry, "submission_time"),
-        context={**context, **said.pop("context", {})},
-        **said,
+        context={**context, **fields.pop("context", {})},
+        **fields,
     )
 
 
@@ -75,8 +75,8 @@ def _score_series(
         statistic, context["scored_on"] = "mean", "last shape"
     else:
         statistic = None
-    said = {"statistic": statistic, "workload": f"gpumode/{board}/score", "context": context}
-    return _series(pool, board, entry, runner, metric="latency", unit="s", **said)
+    fields = {"statistic": statistic, "workload": f"gpumode/{board}/score", "context": context}
+    return _series(pool, board, entry, runner, metric="latency", unit="s", **fields)
 
 
 def _recognises_board(snapshot: Snapshot) -> bool:
@@ -166,13 +166,13 @@ def _shape_means(
         written = text_at(result, f"benchmark.{found[1]}.spec") or ""
         spec = dict(re.findall(r"(\w+): *([^;]*[^;\s])", written))
         options = {name: value for name, value in spec.items() if name not in sizes_in(spec)}
-        said = {"metric": "latency", "unit": "ns", "statistic": "mean"}
+        fields = {"metric": "latency", "unit": "ns", "statistic": "mean"}
         workload = workload_name(f"gpumode/{board}", options)
         context = {**options, **facts}
-        series = _series(pool, board, row, runner, workload=workload, context=context, **said)
+        series = _series(pool, board, row, runner, workload=workload, context=context, **fields)
         deviation = positive_at(result, f"benchmark.{found[1]}.std")
         details = spread_of(deviation, mean) or None
-        key = f"{spelled(sizes_in(spec))}\t{sorted(options.items())}"
+        key = f"{sizes_key(sizes_in(spec))}\t{sorted(options.items())}"
         yield field, Figure(series, key, mean, _shape(board, spec), details=details)
 
 

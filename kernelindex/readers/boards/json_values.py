@@ -25,6 +25,7 @@ def first_value(snapshot: Snapshot, *words: str) -> Any:
 
 
 def changed_format(snapshot: Snapshot, format_name: str, lacking: str) -> InputError:
+    """The error for a file that lacks something that its format requires."""
     return InputError(
         f"{snapshot.name}: not a {format_name} file: it lacks {lacking}. "
         "If the format has changed, describe it with a mapping."
@@ -32,6 +33,7 @@ def changed_format(snapshot: Snapshot, format_name: str, lacking: str) -> InputE
 
 
 def at(value: Any, *keys: str) -> Any:
+    """The value under these nested keys; None if one is missing."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -53,7 +55,7 @@ def text_at(value: Any, *keys: str) -> str | None:
 
 
 def id_at(value: Any, *keys: str) -> str | None:
-    """An export through a data frame can turn the id 399 into 399.0."""
+    """An id as text, without the ".0" that an export through a data frame adds."""
     text = text_at(value, *keys)
     return text and text.removesuffix(".0")
 
@@ -72,7 +74,7 @@ def note_unread_dates(snapshot: Snapshot, entries: Iterable[Any], key: str, note
 
 
 def positive_at(value: Any, *keys: str) -> float | None:
-    """Benchmarks write 0 for a time that they did not measure."""
+    """A number above 0. Benchmarks write 0 for a time that they did not measure."""
     number = plain_number(at(value, *keys))
     return number if number is not None and number > 0 else None
 
@@ -82,6 +84,6 @@ def sizes_in(axes: dict[str, Any]) -> Shape:
     return {name: as_written(size) for name, size in numbers if size is not None}
 
 
-def spelled(sizes: Shape) -> str:
+def sizes_key(sizes: Shape) -> str:
     """Sizes as part of a key."""
     return ",".join(f"{name}={size}" for name, size in sorted(sizes.items()))

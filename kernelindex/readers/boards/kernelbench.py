@@ -56,13 +56,13 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
                 continue
             title = problem.removesuffix(".py")
             source_hash = _problem_hash(snapshot, level, problem)
-            era = source_hash or _commit_era(snapshot)
+            version = source_hash or _commit_version(snapshot)
             series = pool.get(
                 metric="latency",
                 unit="ms",
                 subject=f"{implementation} {title}",
                 operation=operation_of(title),
-                workload=era and f"kernelbench/{level}/{title}/{era[:19]}",
+                workload=version and f"kernelbench/{level}/{title}/{version[:19]}",
                 is_baseline=True,
                 statistic="mean",
                 # Some folders mix GPU models, so only the entry itself is trusted.
@@ -86,7 +86,7 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
 
 
 def _implementation(path: str) -> str:
-    """Only the file's name tells eager from compiled."""
+    """Eager or compiled PyTorch, which only the file's name tells."""
     named = _FILE_NAME.search(path)
     if named is None:
         return "PyTorch"
@@ -94,15 +94,15 @@ def _implementation(path: str) -> str:
 
 
 def _problem_hash(snapshot: Snapshot, level: str, problem: str) -> str | None:
-    """A problem's shapes are only in its file, and have changed under the same name."""
+    """The hash of a problem's file, whose shapes have changed under the same name."""
     if not _PROBLEM_FILE.fullmatch(problem):
         return None
     source = snapshot.sibling(f"../../../KernelBench/{level}/{problem}")
     return None if source is None else f"sha256:{hashlib.sha256(source).hexdigest()}"
 
 
-def _commit_era(snapshot: Snapshot) -> str | None:
-    """Without the problem's file, only timings of one commit are known to share shapes."""
+def _commit_version(snapshot: Snapshot) -> str | None:
+    """The commit in place of that hash, since timings of one commit share their shapes."""
     origin = snapshot.origin
     return f"commit:{origin.commit}" if origin.commit and not origin.uncommitted else None
 

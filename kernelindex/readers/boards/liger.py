@@ -135,7 +135,7 @@ class _Table:
 
 
 def _measured_commit(path: str, runs: set[_Run]) -> str | None:
-    """A run's folder is named after its commit, but one such folder holds old rows instead."""
+    """The commit that a run's folder is named after, unless the file mixes several runs."""
     folder = _RUN_FOLDER.search(path)
     is_one_run = len({(run.gpu_name, run.liger_version) for run in runs}) == 1
     return folder[1] if folder and is_one_run else None

@@ -96,7 +96,7 @@ def _subject(row: Row) -> str:
 
 
 def _workload(row: Row, unit: str) -> str | None:
-    """The open division may change the model, and a system with no accelerator is no GPU's."""
+    """The workload of a closed-division GPU result. The open division may change the model."""
     if row["category"] != "closed" or not row["accelerator"]:
         return None
     parts = row["version"], row["suite"], row["model"], row["scenario"], unit

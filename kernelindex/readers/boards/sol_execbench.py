@@ -7,7 +7,6 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.units import parse_unit
 from kernelindex.readers.base import Reader
-from kernelindex.readers.boards.definitions import definition_from
 from kernelindex.readers.boards.json_values import (
     at,
     changed_format,
@@ -15,10 +14,11 @@ from kernelindex.readers.boards.json_values import (
     list_at,
     positive_at,
     sizes_in,
-    spelled,
+    sizes_key,
     table_at,
     text_at,
 )
+from kernelindex.readers.boards.traces import definition_from
 from kernelindex.readers.mapping.series import SeriesPool
 from kernelindex.readers.mapping.skipped import Skipped
 from kernelindex.readers.text import load_json
@@ -63,7 +63,7 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
         bound = None if at(problem, "sol_is_dummy") else positive_at(workload, "sol_ms")
         yield Figure(
             series,
-            f"{name}\t{spelled(sizes)}\tbaseline_latency_ms",
+            f"{name}\t{sizes_key(sizes)}\tbaseline_latency_ms",
             latency,
             definition.shape(sizes),
             pointer=pointer,

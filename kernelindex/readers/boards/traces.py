@@ -1,15 +1,22 @@
-"""Traces of FlashInfer-Bench and of SOL-ExecBench's harness: one evaluation a line."""
+"""Traces of FlashInfer-Bench and of SOL-ExecBench's harness: one evaluation a line.
 
+A trace names its problem. The problem's constant axes and dtype are in a separate definition.
+"""
+
+import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+from kernelindex.model.axes import canonical_axis
 from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note
+from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.terms import Shape
 from kernelindex.readers.base import Reader
-from kernelindex.readers.boards.definitions import Definition, find_definition
 from kernelindex.readers.boards.json_values import (
     at,
     changed_format,
@@ -17,7 +24,7 @@ from kernelindex.readers.boards.json_values import (
     note_unread_dates,
     positive_at,
     sizes_in,
-    spelled,
+    sizes_key,
     table_at,
     text_at,
 )
@@ -32,6 +39,58 @@ _REFERENCE = "reference code"
 _AUTHOR_FOLDER = re.compile(r"(?:^|/)traces/([^/]+)/[^/]+/[^/]+$")
 _LIBRARY_SOLUTION = re.compile(r"^[a-z_]+_wrapper_[0-9a-f]+$|_torch$")
 _TIMER_FALLBACK = re.compile(r"fall(?:ing|s)? ?back[^\n]{0,40}cuda[ _]events?", re.IGNORECASE)
+_PLAIN_GEMM = re.compile(r"gemm_n_?(?P<N>\d{1,9})_k_?(?P<K>\d{1,9})")
+_NORM = re.compile(r"\w*rmsnorm_h(?P<hidden_size>\d{1,9})")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A problem's operation, constant axes and dtype."""
+
+    name: str
+    operation: str | None
+    constants: Shape
+    dtype: str | None
+
+    @property
+    def is_plain_gemm(self) -> bool:
+        return _PLAIN_GEMM.fullmatch(self.name) is not None
+
+    def shape(self, variables: Shape) -> Shape | None:
+        sizes = {**self.constants, **variables}
+        if self.operation == "rmsnorm" and sizes.keys() == {"batch_size", "hidden_size"}:
+            return {"M": sizes["batch_size"], "N": sizes["hidden_size"]}
+        named = {canonical_axis(name, self.operation): size for name, size in sizes.items()}
+        return (named if len(named) == len(sizes) else sizes) or None
+
+
+def definition_from(name: str, stated: Any) -> Definition:
+    """Reads a definition's JSON. If `stated` is None, constants come from the name alone."""
+    in_name = _PLAIN_GEMM.fullmatch(name) or _NORM.fullmatch(name)
+    constants = {axis: at(spec, "value") for axis, spec in table_at(stated, "axes").items()}
+    dtypes = (text_at(tensor, "dtype") or "" for tensor in table_at(stated, "inputs").values())
+    return Definition(
+        name,
+        operation_of(name),
+        sizes_in(constants) or sizes_in(in_name.groupdict() if in_name else {}),
+        # Index tensors can come first, and say nothing of the arithmetic.
+        next((dtype for dtype in dtypes if "float" in dtype), None),
+    )
+
+
+def _find_definition(snapshot: Snapshot, name: str) -> Definition:
+    """Looks for a definition where the dataset, the early repository or a local folder keeps it."""
+    folder = ["", *re.split(r"[/\\]", snapshot.name)][-2]
+    in_tree = f"definitions/{folder}/{name}.json"
+    places = [f"../../../{in_tree}", f"../../{in_tree}"] if re.fullmatch(r"[\w.-]+", name) else []
+    for place in [*places, "definition.json"]:
+        try:
+            stated = json.loads(snapshot.sibling(place) or "null")
+        except (ValueError, RecursionError):
+            continue
+        if text_at(stated, "name") == name:
+            return definition_from(name, stated)
+    return definition_from(name, None)
 
 
 def _recognises(snapshot: Snapshot) -> bool:
@@ -51,7 +110,7 @@ def _traces(snapshot: Snapshot) -> Iterator[tuple[int | None, str, Any]]:
 
 def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
     folder = _AUTHOR_FOLDER.search(snapshot.name.replace("\\", "/"))
-    definitions = cache(partial(find_definition, snapshot))
+    definitions = cache(partial(_find_definition, snapshot))
     pool, skipped = SeriesPool(), Skipped()
     evaluations = []
     for line, pointer, trace in _traces(snapshot):
@@ -96,7 +155,7 @@ def _figures(
         "timer": "cuda events" if fell_back else None,
         "versions": {name: str(version) for name, version in table_at(environment, "libs").items()},
     }
-    identity = [definition.name, solution, uuid, spelled(variables), device]
+    identity = [definition.name, solution, uuid, sizes_key(variables), device]
 
     def figure(field: str, **described: Any) -> Figure | None:
         number = positive_at(evaluation, "performance", field)
@@ -138,7 +197,7 @@ def _workload(trace: Any, definition: Definition) -> str:
 
 
 def _errors(evaluation: Any) -> dict[str, Any]:
-    """As text, since a bound can be "NaN" or "Infinity"."""
+    """The error bounds as text, since one can be "NaN" or "Infinity"."""
     names = ("max_absolute_error", "max_relative_error")
     return without_blanks({name: text_at(evaluation, "correctness", name) for name in names})
 

@@ -8,21 +8,21 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.base import Reader
 from kernelindex.readers.tools import blas, cutlass, gbench, llama_bench, nvbench, serving
+from kernelindex.readers.tools.collector import Collector
 from kernelindex.readers.tools.console import read_log, read_text, tools_in_log
-from kernelindex.readers.tools.job import Job
 
 __all__ = ["READERS", "embedded"]
 
 
 def embedded(text: str, first_line: int, snapshot: Snapshot) -> Iterator[Figure]:
     """The figures of any tool's console output in `text`, a part of the snapshot's document."""
-    return read_text(text, first_line, Job(snapshot))
+    return read_text(text, first_line, Collector(snapshot))
 
 
 def _reader(
     name: str,
     is_result_file: Callable[[Snapshot], bool] = lambda snapshot: False,
-    read_file: Callable[[Job], Iterator[Figure]] = read_log,
+    read_file: Callable[[Collector], Iterator[Figure]] = read_log,
 ) -> Reader:
     """A tool's reader takes both the files that it saves and logs of what it prints."""
 
@@ -30,8 +30,10 @@ def _reader(
         return is_result_file(snapshot) or name in tools_in_log(snapshot)
 
     def read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
-        job = Job(snapshot, note)
-        return job.finish(read_file(job) if is_result_file(snapshot) else read_log(job))
+        collector = Collector(snapshot, note)
+        return collector.finish(
+            read_file(collector) if is_result_file(snapshot) else read_log(collector)
+        )
 
     return Reader(name, recognises, read)
 

@@ -12,9 +12,8 @@ from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
 from kernelindex.readers.grid import open_grid, peek_header
 from kernelindex.readers.text import head
-from kernelindex.readers.tools.job import Job, hardware_of
-from kernelindex.readers.tools.lines import Lines, comma_records
-from kernelindex.readers.tools.record import Record, grid_records
+from kernelindex.readers.tools.collector import Collector, hardware_of
+from kernelindex.readers.tools.rows import Lines, ResultRow, comma_rows, grid_rows
 
 _LIBRARIES = {"rocblas": "rocBLAS", "hipblaslt": "hipBLASLt", "hipblas": "hipBLAS"}
 _RATE_COLUMN = re.compile(r"(rocblas|hipblaslt|hipblas)-(?:gflops|gb/s)")
@@ -53,18 +52,20 @@ def is_table(snapshot: Snapshot, library: str) -> bool:
     return headers <= 1 and "Device ID" not in open_grid(snapshot).title
 
 
-def read(job: Job) -> Iterator[Figure]:
-    for row in grid_records(open_grid(job.snapshot), job.note):
-        yield from _figures(row, _Run(), {}, job)
+def read(collector: Collector) -> Iterator[Figure]:
+    for row in grid_rows(open_grid(collector.snapshot), collector.note):
+        yield from _figures(row, _Run(), {}, collector)
 
 
-def _figures(row: Record, run: _Run, details: dict[str, Any], job: Job) -> Iterator[Figure]:
+def _figures(
+    row: ResultRow, run: _Run, details: dict[str, Any], collector: Collector
+) -> Iterator[Figure]:
     prefix = next((found[1] for name in row.values if (found := _RATE_COLUMN.fullmatch(name))), "")
     if not prefix:
-        job.leave_out("rows under a garbled header")
+        collector.leave_out("rows under a garbled header")
         return
     if "failed" in (row.text("atol"), row.text("rtol")):
-        job.leave_out("runs that failed verification")
+        collector.leave_out("runs that failed verification")
         return
     shape = row.shape(_AXES)
     if (batch := row.number("batch_count") or 1) > 1:
@@ -92,7 +93,7 @@ def _figures(row: Record, run: _Run, details: dict[str, Any], job: Job) -> Itera
     }
     key = row.key(*_IDENTITY, *_AXES.values(), *_SETTINGS)
     for field, (metric, unit) in measures.items():
-        series = job.series(
+        series = collector.series(
             metric,
             unit,
             run.hardware or hardware_of([row.text("gcnarchname")]),
@@ -108,7 +109,7 @@ def _figures(row: Record, run: _Run, details: dict[str, Any], job: Job) -> Itera
         yield from row.figure(field, series, key, shape, details)
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
     run, target = _Run(), None
     devices: dict[str, str] = {}
     command: dict[str, str] = {}
@@ -117,9 +118,9 @@ def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
             # hipBLASLt prints its fastest candidate a second time.
             if at and "Winner:" in lines[at - 1][1]:
                 continue
-            for row in comma_records(lines, at):
+            for row in comma_rows(lines, at):
                 row.values = command | row.values
-                yield from _figures(row, run, _solution(lines, at + 2), job)
+                yield from _figures(row, run, _solution(lines, at + 2), collector)
         elif found := _TARGET_DEVICE.search(text):
             target = found[1]
         elif found := _DEVICE_LINE.search(text):
@@ -135,7 +136,7 @@ def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
 
 
 def _command_fields(text: str) -> dict[str, str]:
-    """Older output has no function or type columns, but the command may have been logged."""
+    """The function and type in a logged command, for older output without those columns."""
     return {
         "function" if option in ("-f", "--function") else "a_type": value
         for option, value in _OPTION.findall(text)

@@ -7,6 +7,7 @@ from typing import Any
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.figure import Figure
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.readers.lexicon.words import word_list
 from kernelindex.readers.paths import suffix
 from kernelindex.readers.text import (
     decode,
@@ -19,10 +20,10 @@ from kernelindex.readers.text import (
     unfenced,
 )
 from kernelindex.readers.tools import blas, cutlass, gbench, llama_bench, nccl, nvbench, serving
-from kernelindex.readers.tools.job import Job
-from kernelindex.readers.tools.lines import Lines
+from kernelindex.readers.tools.collector import Collector
+from kernelindex.readers.tools.rows import Lines
 
-Parser = Callable[[Lines, Job], Iterator[Figure]]
+Parser = Callable[[Lines, Collector], Iterator[Figure]]
 
 # Reader: a word that is quick to look for, the pattern that confirms it, and the parser.
 _TOOLS: dict[str, tuple[str, re.Pattern[str], Parser]] = {
@@ -35,35 +36,7 @@ _TOOLS: dict[str, tuple[str, re.Pattern[str], Parser]] = {
     "hipblaslt-bench": ("hipblaslt-Gflops", blas.HIPBLASLT_MARKER, blas.read_console),
     "nccl-tests": ("busbw", nccl.CONSOLE_MARKER, nccl.read_console),
 }
-# Files that may quote a tool's output without being it.
-_QUOTING_SUFFIXES = frozenset(
-    [
-        "html",
-        "htm",
-        "xml",
-        "rss",
-        "atom",
-        "rst",
-        "tex",
-        "adoc",
-        "ipynb",
-        "mdx",
-        "py",
-        "sh",
-        "c",
-        "cc",
-        "cpp",
-        "cu",
-        "cuh",
-        "h",
-        "hpp",
-        "hip",
-        "rs",
-        "go",
-        "js",
-        "ts",
-    ]
-)
+_QUOTING_SUFFIXES = word_list("lexicon.quoting_suffixes")
 _MARKDOWN_SUFFIXES = ("md", "markdown")
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~)", re.MULTILINE)
 _HEADING_OR_SENTENCE = re.compile(
@@ -94,18 +67,18 @@ def tools_in_log(snapshot: Snapshot) -> list[str]:
     return tools
 
 
-def read_text(text: str, first_line: int, job: Job) -> Iterator[Figure]:
+def read_text(text: str, first_line: int, collector: Collector) -> Iterator[Figure]:
     text = plainly_typed(text)
     parsers = dict.fromkeys(_TOOLS[name][2] for name in _tools_in(text))
     lines = list(enumerate(text.split("\n"), first_line)) if parsers else []
     for parse in parsers:
-        yield from parse(lines, job)
+        yield from parse(lines, collector)
 
 
-def read_log(job: Job) -> Iterator[Figure]:
-    if looks_like_json(job.snapshot) and (values := _json_values(job.snapshot)):
-        return _read_strings(values, job)
-    return read_text(unfenced(decode(job.snapshot)), 1, job)
+def read_log(collector: Collector) -> Iterator[Figure]:
+    if looks_like_json(collector.snapshot) and (values := _json_values(collector.snapshot)):
+        return _read_strings(values, collector)
+    return read_text(unfenced(decode(collector.snapshot)), 1, collector)
 
 
 def _json_values(snapshot: Snapshot) -> list[tuple[int, Any]]:
@@ -131,7 +104,7 @@ def _strings(value: Any, pointer: str) -> Iterator[tuple[str, str]]:
             yield from _strings(inner, pointer + json_pointer(step))
 
 
-def _read_strings(values: list[tuple[int, Any]], job: Job) -> Iterator[Figure]:
+def _read_strings(values: list[tuple[int, Any]], collector: Collector) -> Iterator[Figure]:
     # Container logs hold one line of output in each JSON line, always under the same key.
     streams: dict[str, list[tuple[int, str]]] = {}
     for line, value in values:
@@ -140,10 +113,10 @@ def _read_strings(values: list[tuple[int, Any]], job: Job) -> Iterator[Figure]:
             if "\n" not in text:
                 streams.setdefault(pointer, []).append((line, text))
                 continue
-            for figure in read_text(text, 1, job):
+            for figure in read_text(text, 1, collector):
                 figure.line, figure.pointer = line if len(values) > 1 else None, pointer
                 yield figure
     for pointer, stream in streams.items():
-        for figure in read_text("\n".join(text for _, text in stream), 1, job):
+        for figure in read_text("\n".join(text for _, text in stream), 1, collector):
             figure.line, figure.pointer = stream[(figure.line or 1) - 1][0], pointer
             yield figure

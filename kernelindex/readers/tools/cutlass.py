@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.figure import Figure
@@ -9,9 +10,8 @@ from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
 from kernelindex.readers.grid import open_grid
-from kernelindex.readers.tools.job import Job
-from kernelindex.readers.tools.lines import Lines, comma_records
-from kernelindex.readers.tools.record import Record, grid_records, has_columns
+from kernelindex.readers.tools.collector import Collector
+from kernelindex.readers.tools.rows import Lines, ResultRow, comma_rows, grid_rows, has_columns
 
 # The column headed GB/s is computed with 2^30.
 _MEASURES: dict[str, tuple[Metric, str]] = {
@@ -43,16 +43,20 @@ def recognises(snapshot: Snapshot) -> bool:
     return "CSV Results" not in open_grid(snapshot).title
 
 
-def read(job: Job) -> Iterator[Figure]:
-    for row in grid_records(open_grid(job.snapshot), job.note):
-        yield from _figures(row, job)
+def read(collector: Collector) -> Iterator[Figure]:
+    for row in grid_rows(open_grid(collector.snapshot), collector.note):
+        yield from _figures(row, collector)
 
 
-def _figures(row: Record, job: Job) -> Iterator[Figure]:
+def _figures(row: ResultRow, collector: Collector) -> Iterator[Figure]:
     disposition = row.keyword("disposition")
     succeeded = row.keyword("status") in ("success", "")
-    if disposition not in ("passed", "not_verified") or not succeeded or not row.result("runtime"):
-        job.leave_out("kernels that failed or did not run")
+    if (
+        disposition not in ("passed", "not_verified")
+        or not succeeded
+        or not row.measurement("runtime")
+    ):
+        collector.leave_out("kernels that failed or did not run")
         return
     kind = row.keyword("operationkind") or row.keyword("operation_kind")
     provider = row.text("provider")
@@ -77,7 +81,7 @@ def _figures(row: Record, job: Job) -> Iterator[Figure]:
     problem = (*_GEMM_AXES.values(), *_CONVOLUTION_AXES.values(), "batch_count")
     key = row.key("provider", "operation", *problem, *_OPERANDS, *_SETTINGS, *_VARIANTS)
     for field, (metric, unit) in _MEASURES.items():
-        series = job.series(
+        series = collector.series(
             metric,
             unit,
             None,
@@ -92,14 +96,14 @@ def _figures(row: Record, job: Job) -> Iterator[Figure]:
         yield from row.figure(field, series, key, shape, details)
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
-    """A run prints a block for each kernel, then the same results as a table."""
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
+    """Reads the table that ends a run or, if there is none, the block printed for each kernel."""
     blocks: list[tuple[dict[str, str], dict[str, int]]] = []
     for at, (line, text) in enumerate(lines):
         if "Problem,Provider,OperationKind," in text:
             blocks = []
-            for row in comma_records(lines, at):
-                yield from _figures(row, job)
+            for row in comma_rows(lines, at):
+                yield from _figures(row, collector)
         elif found := _BLOCK_FIELD.search(text):
             if found[1] == "Provider":
                 blocks.append(({}, {}))
@@ -110,6 +114,4 @@ def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
         elif blocks and "runtime" not in blocks[-1][0]:
             blocks[-1][0].update(_ARGUMENT.findall(text))
     for values, places in blocks:
-        for figure in _figures(Record.of(values), job):
-            figure.line = places[figure.key.rpartition("|")[2]]
-            yield figure
+        yield from _figures(replace(ResultRow.of(values), lines=places), collector)

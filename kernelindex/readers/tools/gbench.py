@@ -14,10 +14,10 @@ from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
 from kernelindex.model.units import parse_unit
 from kernelindex.readers.grid import open_grid, parse_date, plain_number
+from kernelindex.readers.lexicon.names import only_one
 from kernelindex.readers.text import decode, json_pointer, json_values, load_json, looks_like_json
-from kernelindex.readers.tools.job import CPU_ONLY, Job
-from kernelindex.readers.tools.lines import Lines
-from kernelindex.readers.tools.record import Record, grid_records, has_columns, has_keys
+from kernelindex.readers.tools.collector import CPU_ONLY, Collector
+from kernelindex.readers.tools.rows import Lines, ResultRow, grid_rows, has_columns, has_keys
 
 _AGGREGATE_SUFFIX = re.compile(r"_(mean|median|stddev|cv|min|max|BigO|RMS)$")
 _RESULT_AGGREGATES = re.compile(r"mean|median|min|max|p\d+")
@@ -50,17 +50,17 @@ def recognises(snapshot: Snapshot) -> bool:
     )
 
 
-def read(job: Job) -> Iterator[Figure]:
-    if not looks_like_json(job.snapshot):
-        for row in grid_records(open_grid(job.snapshot), job.note):
-            yield from _figures(row, _Run(), job)
+def read(collector: Collector) -> Iterator[Figure]:
+    if not looks_like_json(collector.snapshot):
+        for row in grid_rows(open_grid(collector.snapshot), collector.note):
+            yield from _figures(row, _Run(), collector)
         return
-    document = _load(job.snapshot)
-    with job.expecting_layout("Google Benchmark"):
+    document = _load(collector.snapshot)
+    with collector.checking_json("Google Benchmark"):
         run = _run_of(document.get("context") or {})
         for index, written in enumerate(document["benchmarks"]):
-            row = Record.of(written, pointer=json_pointer("benchmarks", index))
-            yield from _figures(row, run, job)
+            row = ResultRow.of(written, pointer=json_pointer("benchmarks", index))
+            yield from _figures(row, run, collector)
 
 
 def _load(snapshot: Snapshot) -> Any:
@@ -91,35 +91,34 @@ def _run_of(context: dict[str, Any]) -> _Run:
 
 
 def _figures(
-    row: Record, run: _Run, job: Job, rates: dict[str, str] | None = None
+    row: ResultRow, run: _Run, collector: Collector, rates: dict[str, str] | None = None
 ) -> Iterator[Figure]:
-    """`rates` gives the units of printed rates, which the console scales."""
+    """The figures of one benchmark. `rates` gives the units of rates that the console scaled."""
     name, statistic = _name_and_statistic(row)
     if row.setting("error_occurred") or row.setting("skipped"):
-        job.leave_out("failed or skipped runs")
+        collector.leave_out("failed or skipped runs")
         return
     if statistic and not _RESULT_AGGREGATES.fullmatch(statistic):
-        job.leave_out("rows of spread or complexity")
+        collector.leave_out("rows of spread or complexity")
         return
     subject, shape, context = _parse_name(name)
-    dtypes = {parse_dtype(word) for word in re.findall(r"\w+", name.partition("<")[2])} - {None}
     fields = {
         "subject": subject,
         "operation": operation_of(subject.partition("<")[0]),
         "statistic": statistic,
-        "dtype": dtypes.pop() if len(dtypes) == 1 else None,
+        "dtype": only_one(map(parse_dtype, re.findall(r"\w+", name.partition("<")[2]))),
         "measured_commit": run.commit,
         "measured_on": run.date,
     }
     context |= {"tool": "Google Benchmark", **(CPU_ONLY if run.on_cpu else {})}
     label = row.text("label")
     for field, metric, unit in _measures(row, rates):
-        series = job.series(metric, unit, run.hardware, context, **fields)
+        series = collector.series(metric, unit, run.hardware, context, **fields)
         details = {"label": label} if label else None
         yield from row.figure(field, series, f"{name}|{statistic or ''}", shape, details)
 
 
-def _name_and_statistic(row: Record) -> tuple[str, str | None]:
+def _name_and_statistic(row: ResultRow) -> tuple[str, str | None]:
     name = row.text("name")
     if row.text("run_type"):
         return row.text("run_name") or name, row.keyword("aggregate_name") or None
@@ -128,7 +127,7 @@ def _name_and_statistic(row: Record) -> tuple[str, str | None]:
 
 
 def _parse_name(name: str) -> tuple[str, Shape, dict[str, Any]]:
-    """A name is a family, then arguments (bare, or key:value), then flags."""
+    """Splits a name into subject, shape and context: family/8/key:value/manual_time."""
     family, *arguments = _ARGUMENT_SEPARATOR.split(name)
     operation = operation_of(family)
     subject = [family]
@@ -144,12 +143,12 @@ def _parse_name(name: str) -> tuple[str, Shape, dict[str, Any]]:
         elif size is None:
             subject.append(argument)
         else:
-            # What a bare argument means is the author's secret: 8 may stand for 2^8 bytes.
+            # A bare argument's meaning is not stated: 8 may stand for 2^8 bytes.
             shape[canonical_axis(key, operation) if key else f"arg{len(shape)}"] = size
     return "/".join(subject), shape, context
 
 
-def _measures(row: Record, rates: dict[str, str] | None) -> Iterator[tuple[str, Metric, str]]:
+def _measures(row: ResultRow, rates: dict[str, str] | None) -> Iterator[tuple[str, Metric, str]]:
     # The author times GPU work into real_time; cpu_time is the host's and may be absurd.
     yield "real_time", "latency", row.keyword("time_unit") or "ns"
     if rates is None:
@@ -174,7 +173,7 @@ def _counter_unit(name: str) -> str:
     return f"{amount}/s"
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
     started = False
     for line, text in lines:
         started = started or CONSOLE_MARKER.search(text) is not None
@@ -185,7 +184,7 @@ def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
                 name = name or ("bytes_per_second" if old_unit == "B" else "items_per_second")
                 if unit := _printed_unit(name.lower(), scale):
                     values[name], rates[name.lower()] = number, unit
-            yield from _figures(Record.of(values, line), _Run(), job, rates)
+            yield from _figures(ResultRow.of(values, line), _Run(), collector, rates)
 
 
 def _printed_unit(name: str, scale: str) -> str | None:

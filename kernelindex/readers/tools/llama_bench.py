@@ -10,14 +10,16 @@ from kernelindex.model.gpus import Hardware
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.grid import open_grid
 from kernelindex.readers.text import looks_like_json
-from kernelindex.readers.tools.job import CPU_ONLY, Job, hardware_of
-from kernelindex.readers.tools.lines import Lines, pipe_cells, pipe_rows
-from kernelindex.readers.tools.record import (
-    Record,
-    grid_records,
+from kernelindex.readers.tools.collector import CPU_ONLY, Collector, hardware_of
+from kernelindex.readers.tools.rows import (
+    Lines,
+    ResultRow,
+    grid_rows,
     has_columns,
     has_keys,
-    json_records,
+    json_rows,
+    pipe_cells,
+    pipe_rows,
 )
 
 _SETTINGS = (
@@ -53,25 +55,25 @@ def recognises(snapshot: Snapshot) -> bool:
     )
 
 
-def read(job: Job) -> Iterator[Figure]:
-    if looks_like_json(job.snapshot):
-        tests = json_records(job.snapshot, lambda record: "avg_ts" in record.values)
+def read(collector: Collector) -> Iterator[Figure]:
+    if looks_like_json(collector.snapshot):
+        tests = json_rows(collector.snapshot, lambda row: "avg_ts" in row.values)
     else:
-        tests = grid_records(open_grid(job.snapshot), job.note)
+        tests = grid_rows(open_grid(collector.snapshot), collector.note)
     for test in tests:
-        yield from _figures(test, job)
+        yield from _figures(test, collector)
 
 
-def _is_cpu_run(test: Record) -> bool:
-    """`n_gpu_layers` is 99 by default, even in a build that has no GPU backend."""
+def _is_cpu_run(test: ResultRow) -> bool:
+    """Whether the build has no GPU backend. `n_gpu_layers` cannot tell: its default is 99."""
     if backends := test.text("backends"):
         return set(re.split(r"[,/ ]+", backends.upper())) <= {"CPU", "BLAS", "RPC", "OPENBLAS"}
     flags = test.settings(*_BACKEND_FLAGS)
     return bool(flags) and not any(flags.values())
 
 
-def _hardware(test: Record) -> Hardware | None:
-    """All visible devices are listed, so their number is stated only where layers are split."""
+def _hardware(test: ResultRow) -> Hardware | None:
+    """The GPU. All visible devices are listed, so they are counted only if layers are split."""
     devices = re.split(r"(?:, |/)(?![^()]*\))", test.text("gpu_info"))
     hardware = hardware_of(devices)
     chosen = test.text("devices") not in ("", "auto") or test.text("split_mode") == "none"
@@ -80,14 +82,14 @@ def _hardware(test: Record) -> Hardware | None:
     return hardware
 
 
-def _figures(test: Record, job: Job) -> Iterator[Figure]:
+def _figures(test: ResultRow, collector: Collector) -> Iterator[Figure]:
     shape = test.shape(_LENGTHS)
     phases = {"input_len": "prompt processing", "output_len": "generation"}
     measure = " and ".join(phase for axis, phase in phases.items() if axis in shape)
     model, on_cpu = test.text("model_type"), _is_cpu_run(test)
     commit = str(test.values.get("build_commit", ""))
     context = {"tool": "llama-bench", "model": model, "measure": measure or None}
-    series = job.series(
+    series = collector.series(
         "throughput",
         "tok/s",
         None if on_cpu else _hardware(test),
@@ -99,18 +101,23 @@ def _figures(test: Record, job: Job) -> Iterator[Figure]:
         measured_commit=commit if _COMMIT.fullmatch(commit) else None,
         measured_on=test.date("test_time"),
     )
-    rate, deviation = test.result("avg_ts"), test.number("stddev_ts")
+    rate, deviation = test.measurement("avg_ts"), test.number("stddev_ts")
     if rate is None:
-        job.leave_out("tests without a result")
+        collector.leave_out("tests without a result")
     details = {"spread": float(f"{deviation / rate:.3g}")} if rate and deviation else None
     key = test.key("model_type", "gpu_info", *_SETTINGS, *_LENGTHS.values())
     yield from test.figure("avg_ts", series, key, shape, details)
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
-    """Devices are listed above a table, and the build below it."""
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
+    for test in _printed_tests(lines):
+        yield from _figures(test, collector)
+
+
+def _printed_tests(lines: Lines) -> Iterator[ResultRow]:
+    """The rows of each table, with the devices listed above it and the build below it."""
     devices: dict[str, str] = {}
-    waiting: list[Record] = []
+    waiting: list[ResultRow] = []
     for at, (_, text) in enumerate(lines):
         if found := _DEVICE_LINE.search(text):
             index = found[1] or found[2] or "0"
@@ -118,15 +125,15 @@ def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
         elif found := _BUILD_LINE.search(text):
             for test in waiting:
                 test.values["build_commit"] = found[1]
-            yield from (figure for test in waiting for figure in _figures(test, job))
+            yield from waiting
             waiting = []
         elif CONSOLE_MARKER.search(text):
-            yield from (figure for test in waiting for figure in _figures(test, job))
+            yield from waiting
             waiting = list(_table_tests(lines, at, ", ".join(devices.values())))
-    yield from (figure for test in waiting for figure in _figures(test, job))
+    yield from waiting
 
 
-def _table_tests(lines: Lines, at: int, devices: str) -> Iterator[Record]:
+def _table_tests(lines: Lines, at: int, devices: str) -> Iterator[ResultRow]:
     names = pipe_cells(lines[at][1])
     names = names[names.index("model") if "model" in names else 0 :]
     for line, cells in pipe_rows(lines, at, len(names)):
@@ -136,4 +143,4 @@ def _table_tests(lines: Lines, at: int, devices: str) -> Iterator[Record]:
                 values[field] = length[1]
         if rate := _RATE.fullmatch(values["t/s"].strip("* ")):
             values["avg_ts"], values["stddev_ts"] = rate[1], rate[2]
-        yield Record({**values, "gpu_info": devices}, line)
+        yield ResultRow({**values, "gpu_info": devices}, line)

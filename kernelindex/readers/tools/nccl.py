@@ -10,8 +10,8 @@ from kernelindex.model.operations import operation_of
 from kernelindex.model.terms import Metric
 from kernelindex.readers.grid import plain_number
 from kernelindex.readers.paths import path_parts
-from kernelindex.readers.tools.job import Job, hardware_of
-from kernelindex.readers.tools.lines import Lines
+from kernelindex.readers.tools.collector import Collector, hardware_of
+from kernelindex.readers.tools.rows import Lines
 
 CONSOLE_MARKER = re.compile(r"time +algbw +busbw")
 
@@ -58,9 +58,9 @@ class _Run:
     failed: bool = False
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
     for run in _runs(lines):
-        yield from _Sweep(run, job).figures()
+        yield from _Sweep(run, collector).figures()
 
 
 def _runs(lines: Lines) -> Iterator[_Run]:
@@ -76,11 +76,11 @@ def _runs(lines: Lines) -> Iterator[_Run]:
         elif is_header:
             run.header = text.rpartition(" type ")[2].split()
         else:
-            _absorb(run, line, text)
+            _read_line(run, line, text)
     yield run
 
 
-def _absorb(run: _Run, line: int, text: str) -> None:
+def _read_line(run: _Run, line: int, text: str) -> None:
     if found := _RANK.search(text):
         run.ranks[found[1]] = found[2], found[3]
     elif found := _VERSION.search(text):
@@ -102,7 +102,7 @@ def _absorb(run: _Run, line: int, text: str) -> None:
 
 
 def _before_interruption(text: str, run: _Run) -> str:
-    """A debug line starts with its host's name, which may be glued to the cell before it."""
+    """The text before a debug line, whose host name may be joined to the last cell."""
     before, *interrupted = _INTERRUPTION.split(text, maxsplit=1)
     if not interrupted:
         return text
@@ -113,8 +113,8 @@ def _before_interruption(text: str, run: _Run) -> str:
 class _Sweep:
     """The figures of one run: each row gives out-of-place, then in-place results."""
 
-    def __init__(self, run: _Run, job: Job) -> None:
-        self.run, self.job = run, job
+    def __init__(self, run: _Run, collector: Collector) -> None:
+        self.run, self.collector = run, collector
         self.columns = [name for name in run.header if name not in ("redop", "root", "timestamp")]
         self.collective = self._collective()
         hardware = hardware_of(device for _, device in run.ranks.values())
@@ -125,14 +125,14 @@ class _Sweep:
     def figures(self) -> Iterator[Figure]:
         # Without a count of wrong elements, a failed check cannot be pinned on one row.
         if self.run.failed and "#wrong" not in self.columns:
-            self.job.leave_out("runs with wrong results")
+            self.collector.leave_out("runs with wrong results")
             return
         for row in self.run.rows:
             cells = self._numbers(row)
             if row.size == 0:
-                self.job.leave_out("rows of size 0")
+                self.collector.leave_out("rows of size 0")
             elif len(cells) < len(self.columns):
-                self.job.leave_out("rows that are cut short")
+                self.collector.leave_out("rows that are cut short")
             else:
                 half = len(self.columns) // 2
                 yield from self._half(row, "out-of-place", cells[:half])
@@ -146,7 +146,7 @@ class _Sweep:
     def _half(self, row: _Row, placement: str, cells: list[float | None]) -> Iterator[Figure]:
         values = dict(zip(self.columns, cells, strict=False))
         if values.get("#wrong"):
-            self.job.leave_out("measurements with wrong results")
+            self.collector.leave_out("measurements with wrong results")
             return
         key = f"{self.run.collective}|{len(self.run.ranks)}|{row.size}|{row.dtype}|{row.reduction}"
         for column in _COLUMNS:
@@ -168,7 +168,7 @@ class _Sweep:
             "versions": {library.lower(): self.run.version} if self.run.version else None,
         }
         measure = column if column.endswith("bw") else None
-        return self.job.series(
+        return self.collector.series(
             *_COLUMNS[column],
             self.hardware,
             context,
@@ -182,9 +182,9 @@ class _Sweep:
         )
 
     def _collective(self) -> str | None:
-        """Old versions do not name the collective, but the file's name or the figures may."""
+        """The collective as printed. For old versions, the file's name or the figures tell."""
         named = {self.run.collective} if self.run.collective else None
-        named = named or set(_IN_FILE_NAME.findall(path_parts(self.job.snapshot)[0]))
+        named = named or set(_IN_FILE_NAME.findall(path_parts(self.collector.snapshot)[0]))
         spellings = {name.replace("_", ""): name for name in _COLLECTIVES}
         found = {spellings[re.sub("[_-]", "", name.lower())] for name in named}
         if len(found) == 1:

@@ -14,11 +14,19 @@ from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
 from kernelindex.readers.grid import open_grid, plain_number
+from kernelindex.readers.lexicon.names import only_one
 from kernelindex.readers.lexicon.numbers import number_text
 from kernelindex.readers.text import json_pointer, load_json, looks_like_json
-from kernelindex.readers.tools.job import CPU_ONLY, Job, hardware_of
-from kernelindex.readers.tools.lines import Lines, pipe_cells, pipe_rows
-from kernelindex.readers.tools.record import field_name, grid_records, has_columns, has_keys
+from kernelindex.readers.tools.collector import CPU_ONLY, Collector, hardware_of
+from kernelindex.readers.tools.rows import (
+    Lines,
+    field_name,
+    grid_rows,
+    has_columns,
+    has_keys,
+    pipe_cells,
+    pipe_rows,
+)
 
 
 class Measure(NamedTuple):
@@ -81,7 +89,7 @@ _PRINTED = re.compile(r"(\d+(?:\.\d+)?) ?(\S*)")
 class _State:
     """One combination of axis values on one device."""
 
-    job: Job
+    collector: Collector
     benchmark: str
     device: str
     axes: dict[str, str]
@@ -107,8 +115,7 @@ class _State:
         )
 
     def _series(self, measure: Measure, unit: str | None, labels: dict[str, str]) -> Series:
-        dtypes = {parse_dtype(label) for label in labels.values()} - {None}
-        return self.job.series(
+        return self.collector.series(
             measure.metric,
             unit or measure.unit,
             None if "device" in measure.context else hardware_of([self.device]),
@@ -116,7 +123,7 @@ class _State:
             subject=self.benchmark,
             operation=operation_of(self.benchmark),
             statistic=measure.statistic,
-            dtype=dtypes.pop() if len(dtypes) == 1 else None,
+            dtype=only_one(map(parse_dtype, labels.values())),
         )
 
 
@@ -126,12 +133,12 @@ def recognises(snapshot: Snapshot) -> bool:
     )
 
 
-def read(job: Job) -> Iterator[Figure]:
-    if not looks_like_json(job.snapshot):
-        yield from _read_table(job)
+def read(collector: Collector) -> Iterator[Figure]:
+    if not looks_like_json(collector.snapshot):
+        yield from _read_table(collector)
         return
-    with job.expecting_layout("NVBench"):
-        yield from _read_json(job)
+    with collector.checking_json("NVBench"):
+        yield from _read_json(collector)
 
 
 def _entries(items: Any) -> Iterator[tuple[str | int, str, Any]]:
@@ -143,26 +150,26 @@ def _entries(items: Any) -> Iterator[tuple[str | int, str, Any]]:
             yield index, str(item.get("tag") or item["name"]), item
 
 
-def _read_json(job: Job) -> Iterator[Figure]:
-    document = load_json(job.snapshot)
+def _read_json(collector: Collector) -> Iterator[Figure]:
+    document = load_json(collector.snapshot)
     version = document.get("meta", {}).get("version", {}).get("json", {})
     if (plain_number(version.get("major")) or 1) > 1:
         raise InputError(
-            f"{job.snapshot.name}: NVBench's JSON version {version.get('string')} is newer than "
-            "this reader. Upgrade KernelIndex, or save the results with --csv."
+            f"{collector.snapshot.name}: NVBench's JSON version {version.get('string')} is "
+            "newer than this reader. Upgrade KernelIndex, or save the results with --csv."
         )
     devices = {str(device["id"]): device["name"] for device in document["devices"] or ()}
     for index, benchmark in enumerate(document["benchmarks"]):
         for step, _, written in _entries(benchmark.get("states")):
             if written.get("is_skipped"):
-                job.leave_out(_SKIPPED)
+                collector.leave_out(_SKIPPED)
                 continue
             axes = {
                 name: _axis_text(axis["value"])
                 for _, name, axis in _entries(written.get("axis_values"))
             }
             state = _State(
-                job, str(benchmark["name"]), devices.get(str(written.get("device")), ""), axes
+                collector, str(benchmark["name"]), devices.get(str(written.get("device")), ""), axes
             )
             pointer = json_pointer("benchmarks", index, "states", step, "summaries")
             yield from _summary_figures(state, written.get("summaries"), pointer)
@@ -194,8 +201,8 @@ def _tag_of(column: str) -> str | None:
     return _TAGS.get(re.sub(r"_?\(.*\)$", "", column))
 
 
-def _read_table(job: Job) -> Iterator[Figure]:
-    grid = open_grid(job.snapshot)
+def _read_table(collector: Collector) -> Iterator[Figure]:
+    grid = open_grid(collector.snapshot)
     columns = [field_name(name) for name in grid.header]
     tags = {column: tag for column in columns if (tag := _tag_of(column))}
     # A noise column belongs to the time before it, unless someone has reordered the columns.
@@ -205,20 +212,20 @@ def _read_table(job: Job) -> Iterator[Figure]:
         for name, column in zip(grid.header, columns, strict=True)
         if column not in tags and not _NOT_AXES.fullmatch(column)
     }
-    for row in grid_records(grid, job.note):
+    for row in grid_rows(grid, collector.note):
         if row.keyword("skipped") not in ("no", "false", "0"):
-            job.leave_out(_SKIPPED)
+            collector.leave_out(_SKIPPED)
             continue
         values = {name: value for name, column in axes.items() if (value := row.text(column))}
-        state = _State(job, row.text("benchmark"), row.text("device_name"), values)
+        state = _State(collector, row.text("benchmark"), row.text("device_name"), values)
         for column, tag in tags.items():
-            if number := row.result(column):
+            if number := row.measurement(column):
                 figure = state.figure(tag, number, noise=row.number(noises.get(column, "")))
                 figure.line, figure.pointer = row.place(column)
                 yield figure
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
     benchmark = device = ""
     for at, (_, text) in enumerate(lines):
         if found := _DEVICE_HEADING.search(text):
@@ -230,7 +237,7 @@ def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
             for line, cells in pipe_rows(lines, at, len(names)):
                 # "2^6 = 64" is a power-of-two axis.
                 values = [cell.rpartition(" = ")[2] for cell in cells[: names.index("Samples")]]
-                state = _State(job, benchmark, device, dict(zip(names, values, strict=False)))
+                state = _State(collector, benchmark, device, dict(zip(names, values, strict=False)))
                 yield from _printed_figures(state, names, cells, line)
 
 

@@ -9,10 +9,10 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
+from kernelindex.readers.lexicon.names import only_one
 from kernelindex.readers.text import decode, looks_like_json
-from kernelindex.readers.tools.job import Job
-from kernelindex.readers.tools.lines import Lines
-from kernelindex.readers.tools.record import Record, field_name, has_keys, json_records
+from kernelindex.readers.tools.collector import Collector
+from kernelindex.readers.tools.rows import Lines, ResultRow, field_name, has_keys, json_rows
 
 # Field: what it measures, and its unit. vLLM's offline benchmark counts input tokens in its rate.
 _RATES = {
@@ -80,39 +80,40 @@ def is_vllm(snapshot: Snapshot) -> bool:
     )
 
 
-def _is_run(record: Record) -> bool:
-    fields = record.values.keys()
+def _is_run(row: ResultRow) -> bool:
+    fields = row.values.keys()
     return fields >= {"completed", "output_throughput"} or fields >= {
         "total_num_tokens",
         "tokens_per_second",
     }
 
 
-def read(job: Job) -> Iterator[Figure]:
-    for run in json_records(job.snapshot, _is_run):
-        yield from _figures(run, job)
+def read(collector: Collector) -> Iterator[Figure]:
+    for run in json_rows(collector.snapshot, _is_run):
+        yield from _figures(run, collector)
 
 
-def _figures(run: Record, job: Job) -> Iterator[Figure]:
+def _figures(run: ResultRow, collector: Collector) -> Iterator[Figure]:
     if run.number("completed") == 0:
-        job.leave_out("runs in which no request succeeded")
+        collector.leave_out("runs in which no request succeeded")
         return
     server = run.values.get("server_info")
     server = server if isinstance(server, dict) else {}
     model = run.text("model_id") or run.text("model") or str(server.get("model_path") or "")
     is_sglang_client = "total_output_tokens_retokenized" in run.values
     # vLLM's `backend` is only the protocol that its client spoke.
-    engine = job.snapshot.hints.subject or (run.keyword("backend") if is_sglang_client else "")
+    engine = collector.snapshot.hints.subject or (
+        run.keyword("backend") if is_sglang_client else ""
+    )
     context = {
         "tool": "SGLang bench_serving" if is_sglang_client else "vLLM bench",
         "model": model or None,
         "per": "system",
         **run.settings(*_SETTINGS),
     }
-    dtypes = find_dtypes(model)
     shape, details = _shape(run, is_sglang_client), run.settings(*_COUNTS, "duration")
     for field, metric, measure, unit, statistic in _measures(run):
-        series = job.series(
+        series = collector.series(
             metric,
             unit,
             _hardware(run),
@@ -120,7 +121,7 @@ def _figures(run: Record, job: Job) -> Iterator[Figure]:
             subject=" ".join(filter(None, (engine, model, _IN_WORDS.get(measure, measure)))),
             operation="serving",
             statistic=statistic,
-            dtype=dtypes[0] if len(dtypes) == 1 else None,
+            dtype=only_one(find_dtypes(model)),
             measured_on=run.date("date"),
         )
         yield from run.figure(
@@ -128,7 +129,7 @@ def _figures(run: Record, job: Job) -> Iterator[Figure]:
         )
 
 
-def _measures(run: Record) -> Iterator[tuple[str, Metric, str, str, str | None]]:
+def _measures(run: ResultRow) -> Iterator[tuple[str, Metric, str, str, str | None]]:
     for field in run.values:
         if field in _RATES:
             yield field, "throughput", *_RATES[field], "max" if field.startswith("max") else None
@@ -136,13 +137,13 @@ def _measures(run: Record) -> Iterator[tuple[str, Metric, str, str, str | None]]
             yield field, "latency", found[2].replace("e2e_latency", "e2el"), "ms", found[1]
 
 
-def _hardware(run: Record) -> Hardware | None:
-    """Only an author's own --metadata names the GPU."""
+def _hardware(run: ResultRow) -> Hardware | None:
+    """The GPU, which only an author's own --metadata names."""
     names = (run.text(key) for key in ("gpu", "gpu_name", "gpu_type", "gpu_model", "hardware"))
     return next((parse_gpu(name) for name in names if name and not name.isdigit()), None)
 
 
-def _shape(run: Record, is_sglang_client: bool) -> Shape:
+def _shape(run: ResultRow, is_sglang_client: bool) -> Shape:
     shape = run.shape({"concurrency": "max_concurrency"})
     # The lengths hold defaults on other data sets, and are only upper ends when they are drawn
     # from a range: the ratio that means "exactly" is 1 in SGLang and 0 in recent vLLM.
@@ -154,28 +155,35 @@ def _shape(run: Record, is_sglang_client: bool) -> Shape:
     return shape
 
 
-def read_console(lines: Lines, job: Job) -> Iterator[Figure]:
+def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
+    for run in filter(None, _printed_runs(lines)):
+        yield from _figures(run, collector)
+
+
+def _printed_runs(lines: Lines) -> Iterator[ResultRow | None]:
+    """Each result block, with the arguments that were printed before it."""
     before: dict[str, Any] = {}
-    block: dict[str, Any] | None = None
+    block: ResultRow | None = None
     places: dict[str, int] = {}
     for line, text in lines:
         if CONSOLE_MARKER.search(text):
-            yield from _block_figures(block, places, job)
-            block, places, before = before, {}, {}
+            yield block
+            places = {}
+            block, before = ResultRow(before, lines=places), {}
         elif block is None and "Namespace(" in text:
             before = {name: value for name, value in _ARGUMENT.findall(text) if value != "None"}
-        elif block is not None and _BLOCK_END.search(text):
-            yield from _block_figures(block, places, job)
+        elif block and _BLOCK_END.search(text):
+            yield block
             block = None
-        elif block is not None and "(retokenized)" in text:
-            block["total_output_tokens_retokenized"] = None
+        elif block and "(retokenized)" in text:
+            block.values["total_output_tokens_retokenized"] = None
         elif labelled := _labelled(text):
             field, value = labelled
-            if block is not None and field not in places:
-                block[field], places[field] = value, line
+            if block and field not in places:
+                block.values[field], places[field] = value, line
             elif block is None and field in ("request_rate", "max_concurrency"):
                 before[field] = value
-    yield from _block_figures(block, places, job)
+    yield block
 
 
 def _labelled(text: str) -> tuple[str, str] | None:
@@ -185,11 +193,3 @@ def _labelled(text: str) -> tuple[str, str] | None:
     *labels, value = found.groups()
     index, label = next((index, label) for index, label in enumerate(labels) if label)
     return _FIELDS[index] or f"{field_name(label)}_ms", value
-
-
-def _block_figures(
-    block: dict[str, Any] | None, places: dict[str, int], job: Job
-) -> Iterator[Figure]:
-    for figure in _figures(Record(block), job) if block else ():
-        figure.line = places[figure.key.rpartition("|")[2]]
-        yield figure

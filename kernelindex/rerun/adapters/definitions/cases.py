@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
-from kernelindex.readers.boards.definitions import definition_from
+from kernelindex.readers.boards.traces import definition_from
 from kernelindex.rerun.adapters.definitions.assemble import Problem, reference_case, solution_case
 from kernelindex.rerun.adapters.definitions.dataset import (
     PROBLEM_FILE,

@@ -1,4 +1,4 @@
-"""What the tools' readers share while they read one document."""
+"""Collects the series of one tool's output, and reports what was left out of it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -28,7 +28,7 @@ def hardware_of(devices: Iterable[str]) -> Hardware | None:
     return Hardware(vendor=vendors.pop() if len(vendors) == 1 else None)
 
 
-class Job:
+class Collector:
     """Shares series between figures, and counts the results that are left out."""
 
     def __init__(self, snapshot: Snapshot, note: Note = ignore) -> None:
@@ -45,6 +45,7 @@ class Job:
         context: dict[str, Any] | None = None,
         **fields: Any,
     ) -> Series:
+        """The one series with these fields. The file's path supplies a GPU that they lack."""
         identity = repr((metric, unit, hardware, context, fields))
         if identity not in self._series:
             known = {name: value for name, value in (context or {}).items() if value is not None}
@@ -57,8 +58,8 @@ class Job:
         return self._series[identity]
 
     @contextmanager
-    def expecting_layout(self, tool: str) -> Iterator[None]:
-        """For walking JSON that a tool wrote, where a missing or odd field means it was edited."""
+    def checking_json(self, tool: str) -> Iterator[None]:
+        """Turns a missing or mistyped field in a tool's JSON into an `InputError`."""
         try:
             yield
         except (KeyError, TypeError, AttributeError) as error:
@@ -102,7 +103,7 @@ class Job:
 
 
 def _speedups(figures: list[Figure], baseline: str, name: str) -> list[Figure]:
-    def setting(figure: Figure) -> str:
+    def conditions(figure: Figure) -> str:
         series = figure.series
         measure = (series.metric, series.statistic, series.gpu, series.dtype, series.context)
         return repr((measure, figure.shape))
@@ -112,7 +113,7 @@ def _speedups(figures: list[Figure], baseline: str, name: str) -> list[Figure]:
 
     # A run's rates restate its time, so only times are divided where there are any.
     timed = [figure for figure in figures if figure.series.metric == "latency"] or figures
-    references = {setting(figure): figure for figure in timed if is_baseline(figure)}
+    references = {conditions(figure): figure for figure in timed if is_baseline(figure)}
     if not references:
         subjects = ", ".join(sorted({figure.series.subject or "" for figure in timed})[:10])
         raise InputError(
@@ -120,7 +121,7 @@ def _speedups(figures: list[Figure], baseline: str, name: str) -> list[Figure]:
         )
     deriver = SpeedupDeriver()
     pairs = (
-        (figure, references.get(setting(figure))) for figure in timed if not is_baseline(figure)
+        (figure, references.get(conditions(figure))) for figure in timed if not is_baseline(figure)
     )
     derived = (deriver.derive(figure, reference) for figure, reference in pairs if reference)
     return [speedup for speedup in derived if speedup]

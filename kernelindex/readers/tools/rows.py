@@ -1,7 +1,10 @@
-"""One result of a tool, by field name, whether it was saved as JSON, a table or console text."""
+"""Reads a tool's results as rows of named fields, from JSON, a table or console output.
+
+In console output, a logger may have put a prefix before every line.
+"""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -15,27 +18,30 @@ from kernelindex.readers.grid import Grid, is_missing, parse_date, peek_header, 
 from kernelindex.readers.lexicon.numbers import number_text
 from kernelindex.readers.text import head, json_lines, json_pointer, looks_like_json, plainly_typed
 
+Lines = Sequence[tuple[int, str]]  # each with its number
+
 
 @lru_cache(maxsize=4096)
 def field_name(name: str) -> str:
-    """Names are compared in lower case, with spaces and underscores alike."""
+    """A name as it is compared: in lower case, with underscores for spaces."""
     return plainly_typed(name).strip(" .").lower().replace(" ", "_")
 
 
 @dataclass(slots=True)
-class Record:
-    """Fields are looked up by `field_name`."""
+class ResultRow:
+    """One result of a tool. Its fields are looked up by `field_name`."""
 
     values: dict[str, Any]
     line: int | None = None
     pointer: str | None = None  # of the object or row
     names: Mapping[str, str] | None = None  # each field's name as written, for pointers
     grid: Grid | None = None
+    lines: Mapping[str, int] | None = None  # each field's own line, in a printed block
 
     @classmethod
     def of(
         cls, written: Mapping[str, Any], line: int | None = None, pointer: str | None = None
-    ) -> "Record":
+    ) -> "ResultRow":
         names = {field_name(name): name for name in written}
         return cls(
             {name: written[original] for name, original in names.items()}, line, pointer, names
@@ -45,8 +51,8 @@ class Record:
         value = self.values.get(name, "")
         return self.grid.number(value) if self.grid else plain_number(value)
 
-    def result(self, name: str) -> float | None:
-        """A measurement. Tools print 0 or -1 for one that failed or was rounded away."""
+    def measurement(self, name: str) -> float | None:
+        """A field's number, unless it is the 0 or -1 that tools print for a failed run."""
         number = self.number(name)
         if number is None and self.grid and not is_missing(cell := self.values.get(name, "")):
             quantity = self.grid.quantity(cell)
@@ -67,7 +73,7 @@ class Record:
         return plainly_typed(str(value)).strip() if number is None else number_text(number)
 
     def keyword(self, name: str) -> str:
-        """A field that holds one of the tool's own words."""
+        """A field that holds one of the tool's own words, spelled as by `field_name`."""
         return field_name(self.text(name))
 
     def setting(self, name: str) -> Any:
@@ -86,6 +92,7 @@ class Record:
         return self.grid.date(value) if self.grid else parse_date(str(value))
 
     def key(self, *names: str) -> str:
+        """These fields as part of a figure's key."""
         return "|".join(self.keyword(name) for name in names)
 
     def shape(self, axes: Mapping[str, str]) -> Shape:
@@ -101,7 +108,7 @@ class Record:
         details: dict[str, Any] | None = None,
     ) -> Iterator[Figure]:
         """The field's figure, if it holds one."""
-        if number := self.result(name):
+        if number := self.measurement(name):
             figure = Figure(series, f"{key}|{name}", number, shape or None, details=details or None)
             figure.line, figure.pointer = self.place(name)
             yield figure
@@ -109,26 +116,27 @@ class Record:
     def place(self, name: str) -> tuple[int | None, str | None]:
         """The line and the pointer of a field."""
         line = None if self.grid and not self.grid.has_lines else self.line
+        line = self.lines[name] if self.lines else line
         if self.pointer is None:
             return line, None
         return line, self.pointer + json_pointer(self.names[name] if self.names else name)
 
 
-def grid_records(grid: Grid, note: Note) -> Iterator[Record]:
+def grid_rows(grid: Grid, note: Note) -> Iterator[ResultRow]:
     fields = [field_name(name) for name in grid.header]
     names = dict(zip(fields, grid.header, strict=True))
     for row, cells in grid.rows(note):
         cell_pointer = grid.pointer(row, 0)
         pointer = cell_pointer and cell_pointer.rpartition("/")[0]
-        yield Record(dict(zip(fields, cells, strict=True)), row, pointer, names, grid)
+        yield ResultRow(dict(zip(fields, cells, strict=True)), row, pointer, names, grid)
 
 
-def json_records(snapshot: Snapshot, is_result: Callable[[Record], bool]) -> Iterator[Record]:
+def json_rows(snapshot: Snapshot, is_result: Callable[[ResultRow], bool]) -> Iterator[ResultRow]:
     """The result objects of a JSON or JSON-lines file, however a wrapper script has nested them."""
 
-    def search(value: Any, line: int | None, pointer: str) -> Iterator[Record]:
-        if isinstance(value, dict) and is_result(record := Record.of(value, line, pointer)):
-            yield record
+    def search(value: Any, line: int | None, pointer: str) -> Iterator[ResultRow]:
+        if isinstance(value, dict) and is_result(row := ResultRow.of(value, line, pointer)):
+            yield row
         elif isinstance(value, dict | list):
             for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
                 if isinstance(inner, dict | list):
@@ -147,3 +155,47 @@ def has_keys(snapshot: Snapshot, *keys: str) -> bool:
 
 def has_columns(snapshot: Snapshot, *names: str) -> bool:
     return set(names) <= {field_name(name) for name in peek_header(snapshot) or ()}
+
+
+def comma_rows(lines: Lines, at: int) -> Iterator[ResultRow]:
+    """The rows below the comma-separated header at index `at`, up to the first other line."""
+    written = [name.strip() for name in lines[at][1].split(",")]
+    # A prefix may hold commas too, as in "12:00:01,250 INFO": the names are the plain words.
+    prefixed = [index for index, name in enumerate(written) if re.search(r"[\s:\]]", name)]
+    first = prefixed[-1] if prefixed else 0
+    names = [_without_prefix(written[first]), *written[first + 1 :]]
+    for index in range(at + 1, len(lines)):
+        number, text = lines[index]
+        # Complex scalars may be printed as (1,0).
+        cells = [cell.strip() for cell in re.split(r",(?![^(),]*\))", text)][first:]
+        if len(cells) != len(names) or all(plain_number(cell) is None for cell in cells):
+            return
+        cells[0] = _without_prefix(cells[0])
+        yield ResultRow.of(dict(zip(names, cells, strict=True)), number)
+
+
+def _without_prefix(first_cell: str) -> str:
+    return re.split(r"[\s:\]]", first_cell)[-1]
+
+
+def pipe_cells(text: str) -> list[str]:
+    return [cell.strip() for cell in text.rstrip().removesuffix("|").split("|")[1:]]
+
+
+def pipe_rows(lines: Lines, at: int, width: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows of the Markdown table whose header is at index `at`.
+
+    Tools print a row as each test ends, so log lines may stand between the rows.
+    """
+    last_name = pipe_cells(lines[at][1])[-1]
+    for index in range(at + 1, len(lines)):
+        number, text = lines[index]
+        cells = pipe_cells(text)[-width:]
+        if not text.rstrip().endswith("|") or not cells:
+            continue
+        if len(cells) < width or cells[-1] == last_name:
+            return
+        if cells[-1].strip("-: "):
+            yield number, cells
+        elif index > at + 1 and cells[-1]:
+            return  # the rule under another table's header
