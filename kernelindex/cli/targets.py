@@ -29,6 +29,7 @@ _OPTIONS = (
     click.option("--subject", help="What was measured, where the document does not say."),
     click.option("--dtype", help="The data type, where the document does not say."),
     click.option("--operation", help="The family, such as gemm, where the document does not say."),
+    click.option("--encoding", help="The encoding of text that is not Unicode, such as gb18030."),
     click.option("--reader", help="Use this reader instead of choosing by content."),
     click.option(
         "--mapping",
@@ -58,7 +59,7 @@ def opened(
 ) -> Iterator[list[Item]]:
     """The targets' contents, with downloads and clones kept until the block ends."""
     if mapping:
-        from kernelindex.readers.mapping import load_mapping
+        from kernelindex.readers.tables.mapping import load_mapping
 
         stated["mapping"] = load_mapping(mapping)
     with Lookup(ref, history, follow, warn) as lookup:

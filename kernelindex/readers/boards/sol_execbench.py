@@ -19,9 +19,8 @@ from kernelindex.readers.boards.json_values import (
     text_at,
 )
 from kernelindex.readers.boards.traces import definition_from
-from kernelindex.readers.mapping.series import SeriesPool
-from kernelindex.readers.mapping.skipped import Skipped
-from kernelindex.readers.text import load_json
+from kernelindex.readers.formats.json import load_json
+from kernelindex.readers.tables.series import SeriesPool, Skipped
 
 NAME = "sol-api-kernels"
 

@@ -139,11 +139,12 @@ def _describes_media(mention: Mention) -> bool:
     is_about_media = MEDIA.occur_in(clause + mention.own_after[:40])
     if not is_about_media or not (is_length or _FRAME_RATES.opening(mention.unit)):
         return False
-    if _MEDIA_PROPERTIES.occur_in(f"{clause_ending(mention.own_before)} {phrase_after(mention)}"):
+    own = clause_ending(mention.own_before)
+    if _MEDIA_PROPERTIES.occur_in(f"{own} {phrase_after(mention)}"):
         return True
     if is_length:
         return not _is_said_to_be_timed(mention)
-    return not (RESULT_WORDS.occur_in(words_before(mention, 5)) or last_measure(clause) == "speed")
+    return not (RESULT_WORDS.occur_in(words_before(mention, 5)) or last_measure(own) == "speed")
 
 
 def _is_said_to_be_timed(mention: Mention) -> bool:

@@ -75,11 +75,7 @@ class _ParagraphReader:
         self._sentences = sentences
         self._scope = scope
         self._nearby = _NearbySentences(sentences, scope)
-        nearby = (
-            " ".join(sentences[:_NEARBY_SENTENCES]),
-            scope.lead_in,
-            scope.heading[:200],
-        )
+        nearby = (" ".join(sentences[:_NEARBY_SENTENCES]), scope.lead_in, scope.heading[:200])
         default = next(filter(None, map(main_measure, nearby)), None)
         self._ratios = RatioReader(default, scope.lead_in)
         self._last_subject: str | None = None

@@ -9,7 +9,7 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
-from kernelindex.readers.grid import open_grid
+from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.tools.collector import Collector
 from kernelindex.readers.tools.rows import Lines, ResultRow, comma_rows, grid_rows, has_columns
 

@@ -13,10 +13,10 @@ from kernelindex.model.figure import Figure, Series
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
-from kernelindex.readers.grid import open_grid, plain_number
+from kernelindex.readers.formats.data_files import open_grid
+from kernelindex.readers.formats.json import json_pointer, load_json, looks_like_json
 from kernelindex.readers.lexicon.names import only_one
-from kernelindex.readers.lexicon.numbers import number_text
-from kernelindex.readers.text import json_pointer, load_json, looks_like_json
+from kernelindex.readers.lexicon.numbers import number_text, plain_number
 from kernelindex.readers.tools.collector import CPU_ONLY, Collector, hardware_of
 from kernelindex.readers.tools.rows import (
     Lines,

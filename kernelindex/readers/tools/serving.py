@@ -9,8 +9,9 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
+from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.lexicon.names import only_one
-from kernelindex.readers.text import decode, looks_like_json
+from kernelindex.readers.text import decode
 from kernelindex.readers.tools.collector import Collector
 from kernelindex.readers.tools.rows import Lines, ResultRow, field_name, has_keys, json_rows
 

@@ -92,6 +92,7 @@ def test_a_ranks_date_needs_its_year(written, date):
     ("sentence", "figures"),
     [
         ("It makes video at 24 FPS.", []),
+        ("A 60fps video stutters, and so does a 30fps clip.", []),
         ("It makes video at 24 frames/s.", []),
         ("Video latency is 2.5 s at 24 FPS.", [2.5]),
         ("The video decoder reaches 240 FPS.", [240]),
