@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import lru_cache
 
+from kernelindex.readers.lexicon.words import word_list
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH_NAMES = word_list("lexicon.months")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _SPELLINGS = [
     re.compile(rf"(?:[a-z]+,? )??{spelling}(?!\d)", re.IGNORECASE)
     for spelling in (
-        rf"{_YEAR}[-/._年](?P<month>\d{{1,2}})[-/._月]{_DAY}",
+        rf"{_YEAR}(?:[-/._]| ?年 ?)(?P<month>\d{{1,2}})(?:[-/._]| ?月 ?){_DAY}",
         rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)(?:\d{{6}})?",
         rf"{_DAY}\.(?P<month>\d{{1,2}})\.{_YEAR}",
         rf"{_DAY}[-. ]+{_MONTH}[-, ]+(?P<year>\d{{4}}|\d\d)",
