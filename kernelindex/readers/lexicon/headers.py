@@ -103,6 +103,7 @@ _SPELLINGS = [
             lambda name: re.sub("(?<=[a-z]{3})(?=[A-Z])", "_", name[0]),
         ),
         (r"(?<=[a-z]{3})([NUM]s)$", r"_\1"),
+        (r"(?<=[A-Za-z]{3})(?<!Real)(?=(?:Time|Latency|Throughput|Bandwidth)(?![a-z]))", " "),
         (r"(?i)(?<![a-z])([a-z]+?)[_-]?per[_-]?s(?:ec(?:ond)?)?(?![a-z])", _rate_unit),
         (rf"(?i)(?<![a-z])({_RATE_AMOUNT})_s(?:ec)?(?![a-z])", _rate_unit),
         (r"(?<![A-Za-z/])([kmgt]i?b|[KMGT]i?B)(?:/s|p?s|P?S)(?![A-Za-z])", _rate_unit),

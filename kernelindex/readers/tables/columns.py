@@ -305,7 +305,10 @@ def _find_settings(
 ) -> None:
     known = [*found.labels, *found.sizes]
     groups = _numbered((row.section, *map(row.cells.__getitem__, known)) for row in rows)
-    for at in sorted(undecided, key=lambda at: (_are_numbers(undecided[at]), len(undecided[at]))):
+    for at in sorted(
+        undecided,
+        key=lambda at: (at not in layout.leading, _are_numbers(undecided[at]), len(undecided[at])),
+    ):
         name, values, before = layout.names[at], undecided[at], max(groups) + 1
         is_numeric = _are_numbers(values)
         split = groups

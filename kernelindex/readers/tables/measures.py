@@ -157,7 +157,8 @@ class CellReader:
             elif self.context.is_transposed and not (has_speed_unit and measure.kind == "other"):
                 yield measure
             elif measure.kind == "given":
-                yield measure if _is_only_given(label) else Measure()
+                is_row_name = self.context.layout.grid.has_column_order and _is_only_given(label)
+                yield measure if is_row_name else Measure()
             elif (
                 measure.unit and not (is_open and self.context.timed_kind and name_in(label))
             ) or (is_open and measure.is_relative and label.count(" ") < 4):
