@@ -18,6 +18,8 @@ BASE_UNITS: dict[Metric, str | None] = {
     "score": None,
 }
 
+SPEED_METRICS: tuple[Metric, ...] = ("latency", "throughput", "flops", "bandwidth")
+
 
 class Unit(NamedTuple):
     """What a unit usually measures, and the factor that takes a figure to `base`."""

@@ -5,31 +5,31 @@ from dataclasses import replace
 from kernelindex.model.assemble import base_values
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.ids import joined_qualifier
-from kernelindex.model.units import base_scale, speed_ratio
+from kernelindex.model.units import SPEED_METRICS, base_scale, speed_ratio
 
-_SPEED_METRICS = ("latency", "throughput", "flops", "bandwidth")
+# The series of two series' speedups, and the factor that takes each side to base units.
+_Quotient = tuple[Series | None, float | None, float | None]
 
 
 class SpeedupDeriver:
     """Derives the speedups of one document, sharing a series between those of one sweep."""
 
     def __init__(self) -> None:
-        self._series: dict[tuple[Series, Series, str | None], Series] = {}
+        self._known: dict[tuple[Series, Series, str | None], _Quotient] = {}
 
     def derive(self, subject: Figure, baseline: Figure, name: str | None = None) -> Figure | None:
         """The speedup of `subject` over `baseline`, or None if the two cannot be divided.
 
         `name` is what to call the baseline, where its series' subject does not say.
         """
-        metric = subject.series.metric
-        if metric != baseline.series.metric or metric not in _SPEED_METRICS:
+        pair = (subject.series, baseline.series, name)
+        series, our_factor, their_factor = self._known.get(pair) or self._describe(*pair)
+        ours, theirs = _exact_value(subject, our_factor), _exact_value(baseline, their_factor)
+        if series is None or ours is None or theirs is None:
             return None
-        ours, theirs = _exact_value(subject), _exact_value(baseline)
-        if ours is None or theirs is None:
-            return None
-        ratio = speed_ratio(metric, ours, theirs)
+        ratio = speed_ratio(subject.series.metric, ours, theirs)
         return Figure(
-            series=self._series_for(subject.series, baseline.series, name),
+            series=series,
             key=f"{subject.key}\0over\0{baseline.key}",
             figure=float(f"{ratio:.6g}"),
             shape=subject.shape,
@@ -43,26 +43,30 @@ class SpeedupDeriver:
             qualifier=joined_qualifier(subject.qualifier, baseline.qualifier),
         )
 
-    def _series_for(self, subject: Series, baseline: Series, name: str | None) -> Series:
-        pair = (subject, baseline, name)
-        if pair not in self._series:
-            context = dict(subject.context)
-            if baseline.dtype and baseline.dtype != subject.dtype:
-                context["baseline_dtype"] = baseline.dtype
-            self._series[pair] = replace(
-                subject,
-                metric="speedup",
-                unit="x",
-                method="derived",
-                baseline=name or baseline.subject,
-                is_baseline=False,
-                context=context,
-            )
-        return self._series[pair]
+    def _describe(self, subject: Series, baseline: Series, name: str | None) -> _Quotient:
+        context = dict(subject.context)
+        if baseline.dtype and baseline.dtype != subject.dtype:
+            context["baseline_dtype"] = baseline.dtype
+        series = replace(
+            subject,
+            metric="speedup",
+            unit="x",
+            method="derived",
+            baseline=name or baseline.subject,
+            is_baseline=False,
+            context=context,
+        )
+        is_divisible = subject.metric == baseline.metric and subject.metric in SPEED_METRICS
+        ours, theirs = (base_scale(one.metric, one.unit)[0] for one in (subject, baseline))
+        found = self._known[subject, baseline, name] = (
+            series if is_divisible else None,
+            ours,
+            theirs,
+        )
+        return found
 
 
-def _exact_value(figure: Figure) -> float | None:
-    factor, _ = base_scale(figure.series.metric, figure.series.unit)
+def _exact_value(figure: Figure, factor: float | None) -> float | None:
     value, high = base_values(figure, factor)
     usable = value is not None and value > 0 and high is None and not figure.retracted
     return value if usable else None

@@ -234,6 +234,8 @@ class RowKeys:
         labels = [at for at in columns if not self._holds_results[at]]
         labellers = [self._labellers(at, with_decimals) for at in labels]
         results = [at for at in columns if self._holds_results[at]]
+        if not columns:
+            return lambda cells: ""
 
         def joined(cells: Sequence[object]) -> str:
             text = "".join(map(call, labellers, map(cells.__getitem__, labels)))

@@ -89,13 +89,14 @@ def _likeliest_separator(text: str, separators: str) -> str:
 
 def _records(text: str, separator: str, name: str) -> Iterator[Row]:
     reader = csv.reader(_lines(text, separator, name), delimiter=separator, skipinitialspace=True)
+    is_tight = text.isascii() and not any(space in text for space in ' \t"')
     line = 1
     try:
         for cells in reader:
             following = reader.line_num + 1
             if following > line + 1:
                 _check_quotes(cells, separator, f"{name}, line {line}")
-            stripped = list(map(str.strip, cells))
+            stripped = cells if is_tight else list(map(str.strip, cells))
             if any(stripped):
                 yield line, stripped  # type: ignore[misc]  # lists are invariant
             line = following

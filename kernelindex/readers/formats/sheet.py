@@ -4,13 +4,14 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import groupby, islice, takewhile
+from dataclasses import replace
+from itertools import groupby, islice
 
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.notes import Note
 from kernelindex.model.units import parse_unit
+from kernelindex.model.wording import counted
 from kernelindex.readers.formats.grid import Grid, Row, check_width, unique_names
 from kernelindex.readers.lexicon.numbers import Cell, is_missing
 from kernelindex.readers.lexicon.quantities import looks_numeric
@@ -55,93 +56,138 @@ def find_table(
             head.insert(0, titles.pop()[1])
         header = _with_groups(header, groups)
     below = sample[at + 1 :]
-    last_heading_line = header_line
     if below and _is_units_row(below[0][1]):
-        last_heading_line, units = below.pop(0)
-        header = _with_units(header, units)
-        head.append(units)
-    numeric = _numeric_columns(below, len(header))
-    has_comments = not sheet and 2 * sum(map(_is_comment, below)) <= len(below)
+        head.append(below.pop(0)[1])
+        header = _with_units(header, head[-1])
 
-    def body() -> Iterator[Row]:
-        rows = (row for row in records() if row[0] > last_heading_line)
-        return (row for row in rows if not _is_comment(row)) if has_comments else rows
+    def body() -> _Body:
+        return _Body(grid, islice(records(), len(sample) - len(below), None), below)
 
-    def read_rows(note: Note) -> Iterator[Row]:
-        own = _under_header(grid, body(), names, numeric, note)
-        fitted = _fitted(grid, own, names, max(numeric, default=len(header) - 1) + 1, note)
-        return _without_total(grid, fitted, note)
-
-    grid = Grid(name, unique_names(header), read_rows, not sheet, header_line, sheet=sheet)
-    grid.title = " ".join(str(cell) for _, cells in sample[:at] for cell in cells if cell != "")
-    grid.caption = " ".join(str(cell) for _, cells in titles for cell in cells if cell != "")
-    grid.header_cells, grid.points_expected = names, points_expected
+    grid = Grid(name, unique_names(header), lambda note: body().rows(note), not sheet, header_line)
+    grid.sheet, grid.header_cells, grid.points_expected = sheet, names, points_expected
+    grid.title, grid.caption = _joined(sample[:at]), _joined(titles)
     grid.head = [(row + [""] * len(header))[: len(header)] for row in head]
-    grid.read_tables = lambda: _tables(grid, records, _table_starts(body(), names, numeric))
+    grid.read_tables = lambda: _tables(grid, records, body())
     return grid
 
 
-def _is_comment(row: Row) -> bool:
-    first = row[1][0]
-    return isinstance(first, str) and first[:1] == "#"
+def _joined(rows: list[Row]) -> str:
+    return " ".join(str(cell) for _, cells in rows for cell in cells if cell != "")
 
 
-def _with_headers_marked(
-    rows: Iterator[Row], names: list[Cell], numeric: list[int]
-) -> Iterator[tuple[Row, bool]]:
-    """Each row, and whether it is a header that follows earlier results."""
-    probe, last_result = numeric[0] if numeric else len(names), 0
-    for row in rows:
-        number, cells = row
-        is_header = False
-        if probe < len(cells) and not str(cells[probe])[:1].isalpha():
-            last_result = number if cells[probe] != "" else last_result
-        elif last_result and probe < len(cells) and not any(map(looks_numeric, cells)):
-            is_worded = not any(is_missing(cells[at]) for at in numeric if at < len(cells))
-            is_apart = cells[0] == names[0] or number > last_result + 1
-            is_header = (is_worded and is_apart and _filled(cells) > 1) or {*cells} == {*names}
-        yield row, is_header
+def _tables(first: Grid, records: Records, body: "_Body") -> list[Grid]:
+    """Each table of the file. A lone one keeps its rows, so that they are parsed only once."""
+    notes: list[str] = []
+    rows = list(body.rows(notes.append))
 
+    def replay(note: Note) -> Iterator[Row]:
+        for line in notes:
+            note(line)
+        return iter(rows)
 
-def _table_starts(rows: Iterator[Row], names: list[Cell], numeric: list[int]) -> list[int]:
-    """Where each later table begins. A header that is merely repeated begins none."""
-    starts, title, current = [], 0, names
-    for (number, cells), is_header in _with_headers_marked(rows, names, numeric):
-        if is_header and (title or _trimmed(cells) != current):
-            starts.append(title or number)
-            current = _trimmed(cells)
-        title = (title or number) if _filled(cells) == 1 else 0
-    return starts
-
-
-def _tables(first: Grid, records: Records, starts: list[int]) -> list[Grid]:
-    if not starts:
-        return [first]
-    find = partial(find_table, first.name, sheet=first.sheet, points_expected=first.points_expected)
-    tables = [find(lambda: takewhile(lambda row: row[0] < starts[0], records()))]
-    for count, rows in groupby(records(), key=lambda row: bisect_right(starts, row[0])):
-        if count:
-            tables.append(table := find(list(rows).__iter__))
-            # Comments at the top of a file speak for all of it.
-            if first.title.startswith("#") and not find_gpus(table.title):
-                table.title = table.caption = f"{first.title} {table.title}"
+    if not body.starts:
+        return [replace(first, read_rows=replay)]
+    tables: list[Grid] = []
+    for _, part in groupby(records(), key=lambda row: bisect_right(body.starts, row[0])):
+        table = find_table(
+            first.name,
+            list(part).__iter__,
+            sheet=first.sheet,
+            points_expected=first.points_expected,
+        )
+        # Comments at the top of a file speak for all of it.
+        if tables and first.title.startswith("#") and not find_gpus(table.title):
+            table.title = table.caption = f"{first.title} {table.title}"
+        tables.append(table)
     return tables
 
 
-def _under_header(
-    grid: Grid, rows: Iterator[Row], names: list[Cell], numeric: list[int], note: Note
-) -> Iterator[Row]:
-    """The rows under this header, even where it is repeated with its columns in another order."""
-    current = names
-    for (number, cells), is_header in _with_headers_marked(rows, names, numeric):
-        if is_header:
-            current = names if _trimmed(cells) == names else _trimmed(cells)
-            if Counter(current) != Counter(names):
-                note(f"{grid.place(number)}: left out the table that starts here.")
-        elif current is names:
-            yield number, cells
-        elif Counter(current) == Counter(names) and len(cells) >= len(names):
-            yield number, [cells[current.index(name)] for name in names]
+class _Body:
+    """One pass over the rows below a header. `starts` collects where later tables begin."""
+
+    def __init__(self, grid: Grid, records: Iterator[Row], sample: list[Row]) -> None:
+        self._grid, self._records, self._names = grid, records, grid.header_cells
+        columns = (enumerate(cells[: len(self._names)]) for _, cells in sample)
+        self._numeric = sorted({at for cells in columns for at, c in cells if looks_numeric(c)})
+        hashed = sum(str(cells[0]).startswith("#") for _, cells in sample)
+        self._comment = "#" if grid.has_lines and 2 * hashed <= len(sample) else None
+        self._header = self._names  # the one that was written last
+        self._title = 0  # the line of a title that no row has followed yet
+        self._misfits: list[str] = []
+        self.starts: list[int] = []
+
+    def rows(self, note: Note) -> Iterator[Row]:
+        """The rows under this header, each as wide as it, without a closing row of totals."""
+        width, probe = len(self._names), next(iter(self._numeric), 0)
+        held: Row | None = None
+        is_plain, last, kept = True, 0, 0
+        for row in self._records:
+            cells = row[1]
+            is_usual = is_plain and len(cells) == width and str(cells[probe])[:1].isdigit()
+            if not is_usual or str(cells[0])[:1] == self._comment:
+                fitted = self._unusual(*row, last, note)
+                is_plain = self._header is self._names and not self._title
+                if fitted is None:
+                    continue
+                row = row[0], fitted
+            if held:
+                yield held
+            held, last, kept = row, row[0], kept + 1
+        self._report_misfits(kept, note)
+        if held and _TOTAL.fullmatch(str(next(cell for cell in held[1] if cell != ""))):
+            note(f"{self._grid.place(held[0])}: left out the row of totals.")
+        elif held:
+            yield held
+
+    def _unusual(self, number: int, cells: list[Cell], last: int, note: Note) -> list[Cell] | None:
+        """The cells of a row that may be a title, a comment or another header, if it is data."""
+        title, names = self._title, self._names
+        self._title = (title or number) if _filled(cells) == 1 else 0
+        if str(cells[0])[:1] == self._comment:
+            self._title = title if self._title == 0 else self._title
+            return None
+        if last and self._is_header(cells, is_apart=number > last + 1):
+            written = _trimmed(cells)
+            if title or written != self._header:
+                self.starts.append(title or number)
+            self._header = names if written == names else written
+            if Counter(written) != Counter(names):
+                note(f"{self._grid.place(number)}: left out the table that starts here.")
+            return None
+        if self._header is names:
+            return None if cells == names else self._fitted(number, cells)
+        is_reordered = Counter(self._header) == Counter(names) and len(cells) >= len(names)
+        return [cells[self._header.index(name)] for name in names] if is_reordered else None
+
+    def _is_header(self, cells: list[Cell], *, is_apart: bool) -> bool:
+        if _filled(cells) < 2 or any(map(looks_numeric, cells)):
+            return False
+        words = [cells[at] for at in self._numeric if at < len(cells)]
+        is_worded = bool(words) and not any(map(is_missing, words))
+        is_set_off = is_apart or cells[0] == self._names[0]
+        return (is_worded and is_set_off) or {*cells} == {*self._names}
+
+    def _fitted(self, number: int, cells: list[Cell]) -> list[Cell] | None:
+        """A row whose cells may have slipped a column is left out.
+
+        Only remarks after the last number may be left off.
+        """
+        count, width, cells = len(cells), len(self._names), _trimmed(cells)
+        needed = max(self._numeric, default=width - 1) + 1
+        if len(cells) > width or (self._grid.has_lines and count < width and len(cells) < needed):
+            place = self._grid.place(number)
+            self._misfits.append(f"{place}: {count} cells under {width} column names")
+            return None
+        return cells + [""] * (width - len(cells))
+
+    def _report_misfits(self, kept: int, note: Note) -> None:
+        if len(self._misfits) > kept:
+            raise InputError(
+                f"{self._misfits[0]}. Give every row one cell a column, and put quotes around "
+                "cells that hold the separator, such as decimal commas."
+            )
+        if self._misfits:
+            note(f"{self._misfits[0]}. Left out {counted(len(self._misfits), 'such row')}.")
 
 
 def _trimmed(cells: list[Cell]) -> list[Cell]:
@@ -230,57 +276,3 @@ def _with_groups(header: list[str], groups: list[Cell]) -> list[str]:
             group = str(groups[column])
         named.append(f"{group} {name}".strip() if counts[name] > 1 or not name else name)
     return named
-
-
-def _numeric_columns(sample: list[Row], width: int) -> list[int]:
-    return sorted(
-        {at for _, cells in sample for at, cell in enumerate(cells[:width]) if looks_numeric(cell)}
-    )
-
-
-def _fitted(
-    grid: Grid, rows: Iterator[Row], names: list[Cell], needed: int, note: Note
-) -> Iterator[Row]:
-    """Rows as wide as the header. One whose cells may have slipped a column is left out.
-
-    A row must have `needed` cells: only remarks after the last number may be left off.
-    """
-    width = len(names)
-    kept = misfits = 0
-    first_misfit = ""
-    for number, cells in rows:
-        if len(cells) != width:
-            count = len(cells)
-            cells = _trimmed(cells)
-            if len(cells) > width or (grid.has_lines and count < width and len(cells) < needed):
-                if not str(cells[0]).startswith("#"):
-                    misfits += 1
-                    first_misfit = first_misfit or (
-                        f"{grid.place(number)}: {count} cells under {width} column names"
-                    )
-                continue
-            cells += [""] * (width - len(cells))
-        if cells != names:
-            kept += 1
-            yield number, cells
-    if misfits > kept:
-        raise InputError(
-            f"{first_misfit}. Give every row one cell a column, and put quotes around cells that "
-            "hold the separator, such as decimal commas."
-        )
-    if misfits:
-        note(f"{first_misfit}. Left out {misfits:,} such row{'s' * (misfits > 1)}.")
-
-
-def _without_total(grid: Grid, rows: Iterator[Row], note: Note) -> Iterator[Row]:
-    held = next(rows, None)
-    if held is None:
-        return
-    for row in rows:
-        yield held
-        held = row
-    label = next((cell for cell in held[1] if cell != ""), "")
-    if _TOTAL.fullmatch(str(label)):
-        note(f"{grid.place(held[0])}: left out the row of totals.")
-    else:
-        yield held

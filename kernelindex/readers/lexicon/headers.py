@@ -8,7 +8,7 @@ from typing import Literal
 from kernelindex.model.axes import is_axis
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Metric
-from kernelindex.model.units import parse_unit
+from kernelindex.model.units import SPEED_METRICS, parse_unit
 from kernelindex.readers.lexicon.libraries import baseline_priority
 from kernelindex.readers.lexicon.quantities import find_unit
 from kernelindex.readers.lexicon.sentences import without_asides
@@ -19,7 +19,6 @@ from kernelindex.readers.lexicon.words import Words, word_list
 Kind = Metric | Literal["relative", "setting", "other", "given"]
 
 MAX_LABEL = 200
-SPEED_METRICS: tuple[Metric, ...] = ("latency", "throughput", "flops", "bandwidth")
 
 RATIOS = word_list("tables.ratios")
 GIVEN = word_list("tables.given")
@@ -303,7 +302,7 @@ def _without_unit(label: str) -> str:
 
 
 def _kept_aside(aside: re.Match[str]) -> str:
-    is_explained = find_unit(aside[0]) or _STATISTICS.fullmatch(aside[0][1:-1])
+    is_explained = unit_in(aside[0]) or _STATISTICS.fullmatch(aside[0][1:-1])
     return "" if is_explained or MEASURES.occur_in(aside[0]) else aside[0]
 
 

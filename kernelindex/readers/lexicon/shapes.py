@@ -58,7 +58,7 @@ def sizes_in(header: str, cell: str, operation: str | None) -> Shape:
     """
     if (named := _NAMED_SIZE.findall(cell)) and not re.search(r"\w", _NAMED_SIZE.sub("", cell)):
         is_shape = any(is_axis(name) for name, _ in named)
-        return _named(*zip(*named, strict=True), operation) if is_shape else {}
+        return _named(dict(named), dict(named).values(), operation) if is_shape else {}
     written = cell.removeprefix("torch.Size").strip("()[], ")
     sides = [cell] if parse_size(cell) is not None else _BETWEEN_SIZES.split(written)
     if any(parse_size(side) is None for side in sides):

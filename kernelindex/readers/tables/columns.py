@@ -23,10 +23,12 @@ from kernelindex.readers.tables.layout import ATTRIBUTES, BodyRow, Header, Layou
 IMPLEMENTATIONS = word_list("tables.implementation_headers")
 WORKLOADS = word_list("tables.model_headers", "tables.operation_headers", "tables.workload_headers")
 REMARKS = word_list("tables.remark_headers")
+MODELS = word_list("tables.model_headers")
+PASS_HEADER = re.compile(r"(?i)(?:\w+[ _])?pass|direction")
 NAMES = word_list("tables.name_headers")
 GPU_COUNT = re.compile(
-    r"(?i)(?:#|n|num(?:ber)?(?: of)?|no\. of)[ _]?(?:gpus?|devices)|gpus|gpu[ _](?:count|num(?:ber)?)"
-    r"|world[ _]size|卡数"
+    r"(?i)(?:#|n|num(?:ber)?(?: of)?|no\. of)[ _]?(?:gpus?|devices)|gpus|world[ _]size|卡数"
+    r"|gpu[ _](?:count|num(?:ber)?)"
 )
 TRANSPOSITION = re.compile(r"(?i)(?:op|trans)[ _]?[ab]")
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 from kernelindex.model.axes import is_axis
 from kernelindex.model.gpus import find_gpus, parse_gpu, peak
-from kernelindex.model.units import parse_unit
+from kernelindex.model.units import SPEED_METRICS, parse_unit
 from kernelindex.readers.lexicon.headers import (
     GIVEN,
     MEASURED,
-    SPEED_METRICS,
     Kind,
     Measure,
     kinds_in,
@@ -87,7 +86,8 @@ class TableContext:
             if text
         ]
         self._rows = {label.value for cell in cells for label in cell.row_labels}
-        self._columns = {label.value for cell in cells for label in cell.column_labels}
+        self.column_labels = dict.fromkeys(x for cell in cells for x in cell.column_labels)
+        self._columns = {label.value for label in self.column_labels}
 
     @cached_property
     def _column_measures(self) -> list[Measure]:

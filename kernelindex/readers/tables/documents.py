@@ -13,6 +13,7 @@ from kernelindex.readers.lexicon.numbers import Cell
 from kernelindex.readers.lexicon.quantities import Quantity
 from kernelindex.readers.lexicon.scope import Scope
 from kernelindex.readers.tables.inference import InferredTable, Surroundings, infer_tables
+from kernelindex.readers.tables.inferred import InferredReader
 from kernelindex.readers.tables.layout import contents_of
 from kernelindex.readers.tables.points import Output
 
@@ -26,10 +27,10 @@ def read_table(table: Table, scope: Scope, read_prose: ReadProse) -> Iterator[Fi
     caption = table.caption.content if table.caption else ""
     rows = list(_rows(table))
     grid = _DocumentGrid("", [], lambda note: iter(rows), usual_mark=".")
-    for inferred in infer_tables(grid, Surroundings(scope, caption, table.header_rows)):
+    for inferred in infer_tables(grid, rows, Surroundings(scope, caption, table.header_rows)):
         places = _Places(table, inferred, scope.context.captioned(caption))
-        yield from inferred.figures(places.locate)
-        for text, narrowed in places.sentences(rows[inferred.layout.header.depth :], scope):
+        yield from InferredReader(inferred).figures(places.locate)
+        for text, narrowed in places.sentences(inferred.rows, scope):
             yield from read_prose(text, narrowed)
 
 

@@ -1,4 +1,4 @@
-"""The loop that turns a table's rows into figures, whether a mapping or inference describes them."""
+"""The loop that turns a table's rows into figures, as a mapping or inference describes them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache

@@ -1,6 +1,7 @@
 """Read a home-made CSV, xlsx, Parquet or JSON file, and say how it was read or why it was not."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -13,13 +14,14 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.units import SPEED_METRICS
 from kernelindex.readers.base import Reader
 from kernelindex.readers.formats.data_files import open_grids, peek_header
 from kernelindex.readers.formats.grid import Grid
 from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.formats.json_tables import open_nested
 from kernelindex.readers.formats.triton import is_perf_report, printed_tables
-from kernelindex.readers.lexicon.headers import SPEED_METRICS, measure_of, pass_of, spelled_out
+from kernelindex.readers.lexicon.headers import measure_of, pass_of, spelled_out
 from kernelindex.readers.lexicon.libraries import Priority, names_implementation
 from kernelindex.readers.lexicon.quantities import looks_numeric
 from kernelindex.readers.lexicon.scope import Scope
@@ -28,6 +30,7 @@ from kernelindex.readers.paths import hardware_in_path, path_parts, suffix
 from kernelindex.readers.tables.draft import Draft
 from kernelindex.readers.tables.engine import file_locator
 from kernelindex.readers.tables.inference import InferredTable, Surroundings, infer_tables
+from kernelindex.readers.tables.inferred import InferredReader
 from kernelindex.readers.tables.mapped import read_mapped
 from kernelindex.readers.tables.mapping import parse_mapping
 from kernelindex.readers.text import head
@@ -83,16 +86,16 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
     refusals = []
     for grid in grids:
         try:
-            tables = _tables(snapshot, grid, is_alone=len(grids) == 1)
+            tables = _tables(snapshot, grid, note, is_alone=len(grids) == 1)
         except InputError as error:
             refusals.append((grid, error))
             continue
-        for table in tables:
-            yield from table.figures(file_locator(grid), note)
-            _check_baseline(table)
+        for reader in map(InferredReader, tables):
+            yield from reader.figures(file_locator(grid), note)
+            _check_baseline(reader)
             where = f", sheet '{grid.sheet}'" if grid.sheet and len(grids) > 1 else ""
             note(f"{snapshot.name}{where} is read as follows (--draft-mapping lets you change it):")
-            for line in Draft(table).explanation():
+            for line in Draft(reader).explanation():
                 note(f"  {line}")
     if len(refusals) == len(grids):
         raise min((e for _, e in refusals), key=lambda e: isinstance(e, UnrecognisedFormatError))
@@ -100,14 +103,17 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
         note(f"Left out the table at {grid.place(grid.header_line)}. {refusal}")
 
 
-def _tables(snapshot: Snapshot, grid: Grid, *, is_alone: bool = True) -> list[InferredTable]:
+def _tables(
+    snapshot: Snapshot, grid: Grid, note: Note = ignore, *, is_alone: bool = True
+) -> list[InferredTable]:
     """Those of the grid's tables that hold results. Raises if there are none."""
     if _lacks_header(grid):
         raise _refusal(snapshot, grid)(
             f"{grid.place(grid.header_line)}: the first row holds numbers, not column names. Add a "
             f"row of names, or give them in a mapping file, {_DRAFT_OPTION}",
         )
-    tables = list(infer_tables(grid, _surroundings(snapshot, grid, is_alone=is_alone)))
+    around = _surroundings(snapshot, grid, is_alone=is_alone)
+    tables = list(infer_tables(grid, list(grid.rows(note)), around))
     if not tables:
         raise UnrecognisedFormatError(f"{grid.name}: it holds no rows of results. Save it again.")
     if readable := [table for table in tables if table.has_figures]:
@@ -191,8 +197,9 @@ def _refusal(snapshot: Snapshot, grid: Grid) -> type[InputError]:
     return InputError if is_benchmark else UnrecognisedFormatError
 
 
-def _check_baseline(table: InferredTable) -> None:
-    wanted, outputs = table.around.scope.hints.baseline, table.examples
+def _check_baseline(reader: InferredReader) -> None:
+    table, outputs = reader.table, reader.examples
+    wanted = table.around.scope.hints.baseline
     if wanted and not any(o.priority is Priority.CHOSEN or o.is_ratio for o in outputs):
         names = dict.fromkeys(o.inferred.subject for o in outputs if o.inferred)
         choices = ", ".join(islice(filter(None, names), 20)) or "no names were found"
@@ -214,9 +221,9 @@ def draft_mapping(snapshot: Snapshot) -> str:
     except InputError:
         timed = replace(snapshot, hints=snapshot.hints.model_copy(update={"unit": "ms"}))
         table, is_unit_known = _any_unit(timed, grid), False
-    for _ in table.figures(file_locator(grid), ignore):
-        pass
-    return Draft(table, is_unit_known=is_unit_known).as_toml(fields)
+    reader = InferredReader(table)
+    deque(reader.figures(file_locator(grid)), maxlen=0)
+    return Draft(reader, is_unit_known=is_unit_known).as_toml(fields)
 
 
 def _any_unit(snapshot: Snapshot, grid: Grid) -> InferredTable:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Metric
+from kernelindex.model.units import SPEED_METRICS
 from kernelindex.readers.lexicon.headers import (
     MEASURES,
     RATIOS,
-    SPEED_METRICS,
     Kind,
     Measure,
     is_deviation,
@@ -97,7 +97,7 @@ class CellReader:
         return any(is_deviation(label.value) for label in self.cell.column_labels)
 
     def _part_labels(self) -> list[str]:
-        """For "1.2 / 3.4" under "fwd / bwd", or "12 (1.5)" under "ms (speedup)", each one's name."""
+        """Each number's name, for "1.2 / 3.4" under "fwd / bwd" or "12 (1.5)" under "ms (x)"."""
         entries = self.cell.content.entries
         own = [entry.before.strip(" \n:：=(（,;/~≈<>+-−") for entry in entries]
         own = [words if re.search(r"[^\W\d]{2}", words) else "" for words in own]

@@ -9,8 +9,8 @@ from typing import Any
 
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.operations import operation_of
+from kernelindex.model.units import SPEED_METRICS
 from kernelindex.readers.derive import SpeedupDeriver
-from kernelindex.readers.lexicon.headers import SPEED_METRICS
 from kernelindex.readers.lexicon.libraries import Priority, is_eager
 from kernelindex.readers.tables.points import Output, Point
 from kernelindex.readers.tables.ratios import Pair, Ratio, solve_ratios, stated_value
@@ -55,7 +55,7 @@ class Pairing:
         self._points.append(point)
         if kind[1] and figure.figure > 0 and figure.figure_high is None:
             sizes = {**(figure.shape or {}), **words} if words else figure.shape
-            point.group = self._groups[kind[0], sizes and frozenset(sizes.items())]
+            point.group = self._groups[kind[0], frozenset(sizes.items()) if sizes else None]
             point.group.append(point)
 
     def link_ratios(self) -> set[Figure]:

@@ -123,7 +123,7 @@ class _Solver:
         return origin
 
     def _usual_sides(self, ratios: list[Ratio]) -> tuple[_Line, _Line, str | None] | None:
-        """The two columns that most ratios divide, and the baseline's name if its row is another."""
+        """The columns that most ratios divide, and the baseline's name if its row is another."""
         votes = Counter(
             (_line(ours), _line(theirs), None if ours.row == theirs.row else theirs.output.name)
             for ours, theirs in (ratio.sides for ratio in ratios if ratio.sides)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from kernelindex.model.errors import InputError, LimitError
-from kernelindex.readers.formats import parquet
+from kernelindex.readers.formats import grid
 from kernelindex.readers.formats.data_files import open_grid, open_grids
 from tests.support import claims_in, snapshot_of
 
@@ -38,12 +38,12 @@ def test_parquet_cells_are_what_was_saved():
         tile=[[64, 32], []],
         day=[datetime.date(2026, 3, 14), None],
     )
-    grid = open_grid(snapshot_of(data, "results.parquet"))
-    assert list(grid.rows()) == [
+    table = open_grid(snapshot_of(data, "results.parquet"))
+    assert list(table.rows()) == [
         (0, ["tiled", 0.1, "[64, 32]", "2026-03-14"]),
         (1, ["", "", "[]", ""]),
     ]
-    assert grid.pointer(0, 1) == "/0/ms"
+    assert table.pointer(0, 1) == "/0/ms"
 
 
 def test_one_table_gives_the_same_claims_in_every_container():
@@ -88,7 +88,7 @@ def test_a_truncated_file_is_named_as_such(data):
 
 
 def test_files_that_unpack_past_the_limit_are_refused_unread(monkeypatch):
-    monkeypatch.setattr(parquet, "MAX_UNPACKED_BYTES", 500_000)
+    monkeypatch.setattr(grid, "MAX_UNPACKED_BYTES", 500_000)
     with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as workbook:
         workbook.writestr("xl/sharedStrings.xml", " " * 600_000)
     for data in (archive.getvalue(), as_parquet(ms=[1.0] * 100_000)):

@@ -90,8 +90,8 @@ def test_these_are_not_numbers(cell):
 
 def test_quantities_and_keys():
     grid = open_grid(snapshot_of("a,b\n1,2.5\n"))
-    assert grid.quantity("1,250.5 ± 2 ms") == (1250.5, "ms", 2)
-    assert grid.quantity("1.8x") == (1.8, "x", None)
+    found = map(grid.quantity, ("1,250.5 ± 2 ms", "1.8x"))
+    assert [(q.number, q.unit, q.spread) for q in found] == [(1250.5, "ms", 2), (1.8, "x", None)]
     assert grid.quantity("about 3") is grid.quantity("4096x4096") is None
     assert {grid.canonical(cell) for cell in ("1,024", "1024.0", 1024, "1.024e3")} == {"1024"}
 

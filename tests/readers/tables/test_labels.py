@@ -44,7 +44,7 @@ def test_a_gpu_in_the_table_overrules_the_heading(table, gpus):
         ("Size (B) | us; 32K | 1.5", {"bytes": 32768}),
         ("Size | tok/s; 7B | 1.5", None),
         ("Tokens (M) | tok/s; 2 | 1.5", None),
-        ("Size | ms; 64x32x16 | 1.5", None),
+        ("Size | ms; 64x32x16 | 1.5", {"dim0": 64, "dim1": 32, "dim2": 16}),
     ],
 )
 def test_shape_columns(table, shape):

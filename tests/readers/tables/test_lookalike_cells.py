@@ -71,6 +71,6 @@ def test_what_a_rate_was_measured_on_is_not_the_subject():
 
 
 def test_a_row_without_a_gpu_takes_none_of_its_neighbours():
-    rows = "ms (A100) | 1.5; ms (T4) | 4.5; load time (s) | 2.5; memory (GB) | 3.5; start (s) | 0.5"
+    rows = "ms (A100) | 1.5; ms (T4) | 4.5; load time (s) | 2.5; memory (GB) | 3.5; exit (s) | 0.5"
     claims = stated(f"Metric | Tiler; {rows}", "The last run was measured on a T4.")
     assert [claim.gpu for claim in claims] == ["A100", "T4", None, None, None]

@@ -53,7 +53,27 @@ def test_unrelated_timings_are_not_linked():
         ),
         ("N | cuBLAS (ms) | Tiler (ms) | Speedup; 8 | 3.0 | 1.5 | 2.0", []),
         ("N | Tiler (ms) | Fuser (ms); 8 | 3.0 | 1.5", []),
-        ("N | Torch GEMM | Torch comm | Tiler GEMM; 8 | 3 ms | 9 ms | 2 ms", []),
+        ("N | Torch GEMM | Torch comm | Tiler; 8 | 3 ms | 9 ms | 2 ms", []),
+        (
+            "N | Torch GEMM | Torch comm | Tiler GEMM; 8 | 3 ms | 9 ms | 2 ms",
+            [("Tiler GEMM", 1.5, "Torch GEMM")],
+        ),
+        (
+            "Kernel | ms; CUB | 2.0; unfused | 4.0; mine | 1.0",
+            [("unfused", 0.5, "CUB"), ("mine", 2, "CUB")],
+        ),
+        ("Kernel | ms; naive | 4.0; mine | 1.0", [("mine", 4, "naive")]),
+        ("Model | ms; base | 4.5; large | 9.0", []),
+        ("Name | CUDA total; aten::mm | 4.5 ms; my_kernel | 1.5 ms", []),
+        ("Kernel | ms; torch_matmul | 4.5; triton_softmax | 1.5", []),
+        (
+            "Kernel | ms; PyTorch | 6.0; cuBLAS | 3.0; Tiler | 1.5",
+            [("cuBLAS", 2, "PyTorch"), ("Tiler", 2, "cuBLAS"), ("Tiler", 4, "PyTorch")],
+        ),
+        (
+            "Kernel | Config | ms; PyTorch | auto | 3.0; Tiler | deep | 1.5",
+            [("Tiler", 2, "PyTorch")],
+        ),
         ("N | PyTorch prefill | Tiler decode; 8 | 3 ms | 2 ms", []),
         ("Kernel | GPU | ms; PyTorch | A100 | 3.5; Tiler | H100 | 1.5", []),
     ],

@@ -32,18 +32,21 @@ def speedups(claims):
     ("name", "metric", "unit", "statistic"),
     [
         ("latency_ms", "latency", "ms", None),
-        ("Time [µs]", "latency", "us", None),
+        ("Time [µs]", "latency", "µs", None),
         ("avgTimeMs", "latency", "ms", "mean"),
         ("p99_ttft_s", "latency", "s", "p99"),
         ("step_s", "latency", "s", None),
         ("img_s(avg)", "throughput", "img/s", "mean"),
-        ("tokens_per_second", "throughput", "tok/s", None),
+        ("tokens_per_second", "throughput", "tokens/s", None),
         ("TFLOP/s", "flops", "TFLOP/s", None),
         ("bw_GBs", "bandwidth", "GB/s", None),
         ("Bandwidth (GiB/s)", "bandwidth", "GiB/s", None),
         ("peak_mem_mb", "memory", "MB", None),
         ("MFU (%)", "utilization", "%", None),
-        ("Speed-up", "speedup", "x", None),
+        ("Speed-up", "speedup", None, None),
+        ("w8a16_tflops", "flops", "TFLOP/s", None),
+        ("Total GB/s", "bandwidth", "GB/s", None),
+        ("NumpyTime", "latency", None, None),
         ("runtime", "latency", None, None),
     ],
 )
@@ -54,7 +57,20 @@ def test_headings_that_name_a_measure(name, metric, unit, statistic):
 
 @pytest.mark.parametrize(
     "name",
-    ["size_mb", "timeout_ms", "std_us", "expected_us", "sol_ms", "accuracy (%)", "S", "gain"],
+    [
+        "size_mb",
+        "timeout_ms",
+        "std_us",
+        "expected_us",
+        "sol_ms",
+        "accuracy (%)",
+        "S",
+        "best_sol",
+        "speedup_std",
+        "kernel_start_ns",
+        "pred_bf16_us",
+        "target (ms)",
+    ],
 )
 def test_headings_that_do_not(name):
     assert not measure_of(name).is_performance
@@ -96,7 +112,7 @@ def test_a_ratio_that_is_no_quotient_of_timings_is_no_speedup():
 
 def test_a_long_table_s_baseline_is_the_row_whose_speedup_is_one():
     claims = claims_in("method,time_ms,speedup\nlookup,3,1.0\npolynomial,2,1.5\n")
-    assert speedups(claims) == [("polynomial", 1.5, "lookup")]
+    assert speedups(claims) == [("lookup", 1, "lookup"), ("polynomial", 1.5, "lookup")]
 
 
 def test_a_speedup_is_derived_once_though_a_rate_restates_it():
@@ -125,12 +141,14 @@ def test_rows_are_compared_only_under_equal_settings():
     assert speedups(claims_in(table)) == [("ours", 2, "torch")]
 
 
-def test_failed_and_summary_rows_are_not_results():
+def test_failed_rows_and_spreads_are_no_results_and_an_average_has_no_shape():
     table = (
         "kernel,N,ms,status\na,8,1.5,ok\nb,8,0.1,FAILED\n"
         "c,8,OOM,ok\nstd,8,0.2,ok\nd,mean,3,ok\na,9,2,ok\n"
     )
-    assert said(claims_in(table)) == [("a", 1.5, "ms"), ("a", 2, "ms")]
+    claims = claims_in(table)
+    assert said(claims) == [("a", 1.5, "ms"), ("d", 3, "ms"), ("a", 2, "ms")]
+    assert (claims[1].statistic, claims[1].shape) == ("mean", None)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +183,7 @@ def test_a_transposed_table():
         {"size": 2048},
         "MI300X",
     )
-    assert claims[1].context["inferred_from"] == {"gpu": "path"}
+    assert claims[1].context["inferred_from"] == {"gpu": "path", "operation": "path"}
     assert speedups(claims) == [("tiled", 2, "hipblaslt")] * 2
 
 
@@ -337,6 +355,6 @@ def test_columns_separated_by_spaces():
         claims_in("problem size time_us tflops\n1024 12.5 80.5\n", "scan.csv")
 
 
-def test_gbps_with_a_small_b_could_be_bits_so_it_is_asked_about():
-    with pytest.raises(InputError, match="'Gbps' is not stated"):
-        claims_in("kernel,N,Gbps\ncopy,8,900.5\n")
+@pytest.mark.parametrize(("name", "value"), [("Gbps", 50e9), ("GBps", 400e9), ("bw_gbps", 400e9)])
+def test_a_small_b_after_a_capital_counts_bits(name, value):
+    assert claims_in(f"kernel,N,{name}\ncopy,8,400\n")[0].value == value

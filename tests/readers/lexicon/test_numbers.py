@@ -57,9 +57,9 @@ def test_cells():
     assert figures_in_column(*cells) == [0.12, 12.5, 1234.56, 1550, 1550.5, 2345.5, 3100, 1.5]
 
 
-def test_three_digits_after_a_mark_are_not_read_beside_decimal_commas():
+def test_three_digits_after_a_mark_follow_their_table_or_are_not_read():
     assert figures_in_column("0.5", "1,250", "2.750") == [0.5, 1250, 2.75]
-    assert figures_in_column("0,5", "1,250", "2.750") == [0.5]
+    assert figures_in_column("0,5", "1,250", "2.750") == [0.5, 1.25]
     assert figures_in_column("1,250", after="\n" * 20 + "It is 1,8x faster than cuBLAS.") == [1.8]
 
 
