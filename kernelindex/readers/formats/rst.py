@@ -9,6 +9,7 @@ import csv
 import re
 import time
 from functools import cache
+from itertools import islice, takewhile
 from textwrap import dedent
 from typing import Any
 
@@ -26,10 +27,12 @@ from kernelindex.readers.formats.latex import plain_math
 from kernelindex.readers.text import decode
 
 # Docutils takes quadratic time on many short blocks, and on unclosed markup in one paragraph.
-_MAX_CHARACTERS = 2 * MIB
+_MAX_CHARACTERS = MIB
 _MAX_MARKED_UP_CHARACTERS = 4_000
 _MAX_CPU_SECONDS = 30
+_MAX_COLUMNS = 500
 
+_TOO_WIDE = re.compile(rf"^(?:[^+\n]*+\+){{{_MAX_COLUMNS}}}[-=]", re.MULTILINE)
 _FALSE_LINE_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _DIRECTIVE = re.compile(r"\.\. ++(?P<name>[\w:.+-]{1,80}?) ?::(?!\S) *+")
 _OPTIONS = re.compile(r"(?::[\w-]++:(?!\S).*+\n(?: .*+\n)*+)*+")
@@ -39,9 +42,8 @@ _ROLE = re.compile(r"(?::(?P<role>[\w:.+-]+):)?`(?P<text>[^`]++)`(?::(?P<after>[
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "parsed-literal")
 _UNREAD_DIRECTIVES = ("math", "toctree", "image", "include", "literalinclude", "meta", "contents")
 _TAG_OF_NODE = {
-    **dict.fromkeys(
-        ("paragraph", "doctest_block", "term", "attribution", "field", "line_block"), "p"
-    ),
+    **dict.fromkeys(("paragraph", "doctest_block", "attribution", "line_block"), "p"),
+    **dict.fromkeys(("definition_list_item", "field_list"), "p"),
     **{"list_item": "li", "table": "table", "thead": "thead", "row": "tr", "entry": "td"},
 }
 _UNREAD_NODES = (nodes.comment, nodes.substitution_definition, nodes.target, nodes.label)
@@ -53,9 +55,10 @@ def parse(snapshot: Snapshot, note: Note) -> Document:
 
 
 def rst_blocks(source: str, first_line: int, name: str) -> list[Block]:
-    if len(source) > _MAX_CHARACTERS:
+    if len(source) > _MAX_CHARACTERS or _TOO_WIDE.search(source):
         raise LimitError(
-            f"{name}: reStructuredText may be at most {_MAX_CHARACTERS // MIB} MiB. Split it."
+            f"{name}: reStructuredText may be at most {_MAX_CHARACTERS // MIB} MiB, with tables of "
+            f"under {_MAX_COLUMNS} columns. Split it."
         )
     source = _DIRECTIVE.sub(lambda marker: _scrambled(marker[0]), source)
     source = _FALSE_LINE_BREAKS.sub(" ", source)
@@ -107,18 +110,21 @@ class _Writer:
         parse_inline = inliner.parse
 
         def parse_if_short(text: str, *context: Any) -> Any:
-            self._check_time()
             is_short = len(text) <= _MAX_MARKED_UP_CHARACTERS
             return parse_inline(text, *context) if is_short else ([nodes.Text(text)], [])
 
-        inliner.parse = parse_if_short
+        def note_line(*place: Any) -> None:
+            self._check_time()
+            nodes.document.note_source(tree, *place)
+
         tree = utils.new_document("", _settings())
-        tree.reporter.attach_observer(lambda message: self._check_time())
+        inliner.parse, vars(tree)["note_source"] = parse_if_short, note_line
         Parser(inliner=inliner).parse(source, tree)
         lines = source.expandtabs().split("\n")
         for message in tree.findall(nodes.system_message):
             for block in message.findall(nodes.literal_block):
                 block.line = _start_of(block.astext(), lines, message.get("line", 1))
+        _pipe_tables_as_code(tree, lines)
         return tree
 
     def _check_time(self) -> None:
@@ -139,6 +145,8 @@ class _Writer:
             self._add_code(node.astext(), line)
         elif isinstance(node, nodes.title):  # its line is that of the underline
             self._add_text(f"h{min(self._sections, 6)}", node, line - 1)
+        elif isinstance(node, nodes.field_name):
+            self.builder.write(f":{node.astext()}: ", first + (node.parent.line or 1) - 1)
         elif isinstance(node, nodes.TextElement):
             self._add_text(self._tag_of(node), node, line)
         elif isinstance(node, nodes.Element):
@@ -149,7 +157,7 @@ class _Writer:
         spans = {"colspan": node.get("morecols", 0) + 1, "rowspan": node.get("morerows", 0) + 1}
         self._sections += isinstance(node, nodes.section)
         self.builder.open(tag, line, {name: str(span) for name, span in spans.items()})
-        if isinstance(node, nodes.list_item) and isinstance(node.parent.parent, nodes.entry):
+        if isinstance(node, nodes.list_item) and self.builder.in_table:
             self.builder.write(_marker_of(node), line)
         for child in node.children:
             self._add(child, first)
@@ -157,9 +165,12 @@ class _Writer:
         self._sections -= isinstance(node, nodes.section)
 
     def _tag_of(self, node: nodes.Element) -> str:
-        """Within a cell, paragraphs and lists run on."""
+        """Paragraphs and lists run on within a cell, and so does a definition after its term."""
         tag = _TAG_OF_NODE.get(node.tagname, "span")
-        return "span" if self.builder.in_table and tag in ("p", "li") else tag
+        is_first = (
+            isinstance(node.parent, nodes.definition | nodes.field_body) and node.parent[0] is node
+        )
+        return "span" if tag in ("p", "li") and (self.builder.in_table or is_first) else tag
 
     def _add_text(self, tag: str, node: nodes.TextElement, line: int) -> None:
         self.builder.open(tag, line)
@@ -238,6 +249,28 @@ class _Writer:
         self.builder.close("table")
 
 
+def _pipe_tables_as_code(tree: nodes.document, lines: list[str]) -> None:
+    """A table in Markdown's style is a line block to docutils, up to the rule under its header."""
+    for block in list(tree.findall(nodes.line_block)):
+        start = block[0].line if block.children else None
+        if (
+            block.parent.tagname not in ("document", "section")
+            or not start
+            or " |" not in block[0].astext()
+        ):
+            continue
+        rows = list(takewhile(str.strip, islice(lines, start - 1, None)))
+        for part in block.parent.children[block.parent.index(block) + 1 :]:
+            if not isinstance(part, nodes.system_message) and (part.line or start) >= start + len(
+                rows
+            ):
+                break
+            part.children = []
+        code = nodes.literal_block("", "\n".join(rows))
+        code.line = start
+        block.children = [code]
+
+
 def _list_as_table(tree: nodes.document) -> None:
     """Replace the two-level list of a `list-table` by a table. Its rows may differ in length."""
     table = nodes.table()
@@ -265,6 +298,8 @@ def _inline_text(node: nodes.Node, written: str) -> str:
     """Roles are read from the source, since docutils does not know those of Sphinx."""
     if isinstance(node, nodes.footnote_reference | nodes.citation_reference):
         return ""
+    if isinstance(node, nodes.reference | nodes.substitution_reference) and "`" not in written:
+        return written  # "add_" and "|x|" are seldom meant as references
     marked = _ROLE.fullmatch(written)
     if marked is None:
         return node.astext()

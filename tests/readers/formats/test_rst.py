@@ -124,8 +124,8 @@ def test_a_table_whose_borders_do_not_line_up_is_still_read():
 
 @pytest.mark.parametrize(
     "source",
-    [".. note:: " * 500, "- " * 2_000 + "a", "a\n" * 2_000_000],
-    ids=["notes", "lists", "long"],
+    [".. note:: " * 500, "- " * 2_000 + "a", "a\n" * 600_000, "+-" * 600 + "+"],
+    ids=["notes", "lists", "long", "wide"],
 )
 def test_what_would_take_too_long_is_refused(source):
     with pytest.raises(LimitError):
@@ -136,3 +136,25 @@ def test_parsing_stops_when_its_time_is_spent(monkeypatch):
     monkeypatch.setattr(rst, "_MAX_CPU_SECONDS", -1)
     with pytest.raises(LimitError, match=r"a\.rst: its markup takes more than"):
         blocks_of(GUIDE, "a.rst")
+
+
+@pytest.mark.parametrize(
+    ("path", "around"),
+    [
+        ("a.rst", "Times\n\n{}\n\nEnd 2x faster."),
+        ("a.md", "```{{table}} Times\n\n{}\n```\nEnd 2x faster."),
+    ],
+)
+def test_a_table_in_markdowns_style(path, around):
+    source = around.format("| N | time (ms) |\n|---|---|\n| 8 | 1.5 |\n| 9 | 2.5 |")
+    assert [(c.figure, c.provenance.line) for c in claims_in(source, path)] == [
+        (1.5, 5),
+        (2.5, 6),
+        (2, 8),
+    ]
+
+
+def test_a_term_and_a_field_stay_with_their_text():
+    source = "Tiler\n   is fast.\n\n:GPU: H100\n:Gain: 2x"
+    assert texts_of(source, "a.rst") == ["Tiler is fast.", ":GPU: H100 :Gain: 2x"]
+    assert place_of("Gain", source, "a.rst").line == 5
