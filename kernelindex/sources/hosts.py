@@ -9,11 +9,13 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import httpx
+from typing import TYPE_CHECKING
 
 from kernelindex.model.errors import FetchError, InputError
 from kernelindex.model.notes import Note
+
+if TYPE_CHECKING:  # git needs the tokens, and should not wait for httpx to load
+    from httpx import URL
 
 # A host name's addresses; none where it cannot be looked up.
 HostLookup = Callable[[str], list[str]]
@@ -122,7 +124,7 @@ class Throttle:
         self._failures: Counter[bytes] = Counter()
         self._given_up: dict[bytes, FetchError] = {}
 
-    def await_turn(self, url: httpx.URL, *, retry: bool) -> None:
+    def await_turn(self, url: "URL", *, retry: bool) -> None:
         """Wait until `url` may be requested, or raise `FetchError` if that would take too long."""
         host = url.netloc
         if host in self._given_up:
@@ -143,26 +145,26 @@ class Throttle:
         spacing = _ARXIV_SPACING_SECONDS if site == _ARXIV else _SPACING_SECONDS
         self._next_turn[site] = time.monotonic() + (0 if is_private(url.host) else spacing)
 
-    def hold_off(self, url: httpx.URL, seconds: float) -> None:
+    def hold_off(self, url: "URL", seconds: float) -> None:
         until = time.monotonic() + seconds
         self._held_until[url.netloc] = max(self._held_until.get(url.netloc, 0), until)
 
-    def succeeded(self, url: httpx.URL) -> None:
+    def succeeded(self, url: "URL") -> None:
         del self._failures[url.netloc]
 
-    def failed(self, url: httpx.URL) -> None:
+    def failed(self, url: "URL") -> None:
         """Count a download whose every attempt failed."""
         self._failures[url.netloc] += 1
         if self._failures[url.netloc] >= _MAX_FAILURES_IN_A_ROW:
             self.give_up(url, FetchError(f"{url.host} keeps failing. Try again later."))
 
-    def give_up(self, url: httpx.URL, error: FetchError) -> FetchError:
+    def give_up(self, url: "URL", error: FetchError) -> FetchError:
         """Remember the error, so that the host's other files fail at once."""
         self._given_up[url.netloc] = error
         return error
 
 
-def rate_limit_error(url: httpx.URL, wait: float | None = None) -> FetchError:
+def rate_limit_error(url: "URL", wait: float | None = None) -> FetchError:
     token = token_for(str(url))
     when = f"in {wait / 60:.0f} minutes" if wait and wait > _MAX_WAIT_SECONDS else "later"
     remedy = f", or set {token.variable} for a higher limit" if token and not token.value else ""

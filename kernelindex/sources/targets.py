@@ -19,6 +19,23 @@ from kernelindex.sources.web import PAGE_TYPES, web_snapshot
 _WITHOUT_SCHEME = re.compile(
     r"(?:[\w-]+\.)+(?:com|org|net|io|ai|dev|co|edu|gov|me|cn|blog)(?:/.*)?"
 )
+_DOI = re.compile(
+    r"(?:doi: ?|(?:https?://)?(?:(?:dx\.|www\.)?doi\.org/|dl\.acm\.org/doi/(?:[a-z]+/)?))?"
+    r"(10\.\d{4,9}/[^\s?#]+)(?:[?#].*)?",
+    re.IGNORECASE,
+)
+_REPO = r"(?P<repo>[\w.-]+/[\w.-]+?)"
+_USER = r"(?P<user>[^/@]+@)?"
+_GITHUB_PAGE = re.compile(
+    rf"https?://{_USER}(?:www\.)?github\.com/{_REPO}(?:\.git)?(?:/(?P<rest>.*))?", re.I
+)
+_GITHUB_RAW = re.compile(rf"https?://{_USER}raw\.githubusercontent\.com/{_REPO}/(?P<rest>.+)", re.I)
+_OTHER_FORGES = re.compile(
+    r"(?P<address>https?://[^/]+/.+?)/-/(?:blob|raw|tree)/(?P<gitlab>.+)"
+    r"|(?P<home>https://(?:codeberg\.org|bitbucket\.org|gitee\.com|gitlab\.com)/[^/]+/[^/]+)"
+    r"(?:/(?:src|raw|blob|tree)(?:/(?:branch|tag|commit))?/(?P<place>.+))?"
+)
+_NOT_OWNERS = ("orgs/", "topics/", "features/", "sponsors/", "user-attachments/", "marketplace/")
 
 
 def find(target: str, resolver: Resolver) -> Iterator[Item]:
@@ -113,24 +130,6 @@ class GitHubPostLink(NamedTuple):
 
 
 Link = RepositoryLink | GitHubFileLink | GitHubPostLink
-
-_DOI = re.compile(
-    r"(?:doi: ?|(?:https?://)?(?:(?:dx\.|www\.)?doi\.org/|dl\.acm\.org/doi/(?:[a-z]+/)?))?"
-    r"(10\.\d{4,9}/[^\s?#]+)(?:[?#].*)?",
-    re.IGNORECASE,
-)
-_REPO = r"(?P<repo>[\w.-]+/[\w.-]+?)"
-_USER = r"(?P<user>[^/@]+@)?"
-_GITHUB_PAGE = re.compile(
-    rf"https?://{_USER}(?:www\.)?github\.com/{_REPO}(?:\.git)?(?:/(?P<rest>.*))?", re.I
-)
-_GITHUB_RAW = re.compile(rf"https?://{_USER}raw\.githubusercontent\.com/{_REPO}/(?P<rest>.+)", re.I)
-_OTHER_FORGES = re.compile(
-    r"(?P<address>https?://[^/]+/.+?)/-/(?:blob|raw|tree)/(?P<gitlab>.+)"
-    r"|(?P<home>https://(?:codeberg\.org|bitbucket\.org|gitee\.com|gitlab\.com)/[^/]+/[^/]+)"
-    r"(?:/(?:src|raw|blob|tree)(?:/(?:branch|tag|commit))?/(?P<place>.+))?"
-)
-_NOT_OWNERS = ("orgs/", "topics/", "features/", "sponsors/", "user-attachments/", "marketplace/")
 
 
 def _parse_doi(text: str) -> str | None:

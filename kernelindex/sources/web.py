@@ -1,9 +1,7 @@
 """A page or file on the web."""
 
-import codecs
 import posixpath
 import re
-from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 
 PAGE_TYPES = "text/html,application/xhtml+xml,*/*;q=0.8"
 
-_DEFAULT_CHARSETS = ("utf-8", "ascii", "iso8859-1", "cp1252")
+_DEFAULT_CHARSETS = ("utf-8", "utf8", "us-ascii", "iso-8859-1", "latin1", "windows-1252")
 _FILE_NAME = re.compile(
     r".*\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx|pdf|tex|rst|md|txt|log|gz|tgz|tar|zip|rss|atom)",
     re.IGNORECASE,
@@ -84,11 +82,15 @@ def web_snapshot(fetcher: "Fetcher", asked: str, response: "Response") -> Snapsh
 
 
 def _declared_encoding(response: "Response") -> str | None:
-    """The header's charset, unless it is one that servers send by default whatever they serve."""
-    declared = re.search(
-        r'^text/.*charset="?([\w-]+)', response.headers.get("content-type", ""), re.I
+    """The header's charset, unless it is a server's default or the body is really UTF-8."""
+    found = re.search(r'^text/.*charset="?([\w-]+)', response.headers.get("content-type", ""), re.I)
+    if found is None or found[1].lower() in _DEFAULT_CHARSETS:
+        return None
+    from bs4 import UnicodeDammit
+
+    declared = found[1].lower()
+    return (
+        declared
+        if UnicodeDammit(response.data, ["utf-8", declared]).original_encoding == declared
+        else None
     )
-    with suppress(LookupError):
-        if declared and (name := codecs.lookup(declared[1]).name) not in _DEFAULT_CHARSETS:
-            return name
-    return None

@@ -43,9 +43,10 @@ def test_a_page_in_place_of_a_data_file_is_an_error():
         Internet({f"{POST}.csv": page(2)}).documents(f"{POST}.csv")
 
 
-def test_an_encoding_that_only_the_header_names():
+@pytest.mark.parametrize("real", ["gbk", "utf-8"])
+def test_an_encoding_that_only_the_header_names_is_used_if_it_is_true(real):
     headers = {"content-type": "text/html; charset=gbk"}
-    body = page(2, "<title>矩阵乘法</title>").encode("gbk")
+    body = page(2, "<title>矩阵乘法</title>").encode(real)
     (snapshot,) = Internet({POST: httpx.Response(200, headers=headers, content=body)}).documents(
         POST
     )
