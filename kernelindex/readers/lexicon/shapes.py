@@ -27,7 +27,7 @@ _SPELLED_OUT = re.compile(
 _THREE_FACTORS = re.compile(
     r"(?<![\w×.])([0-9]{3,6}) ?[x×] ?([0-9]{3,6}) ?[x×] ?([0-9]{3,6})(?![\w×]| [x×])"
 )
-_WHOLE_SIZE = re.compile(r"([0-9][0-9,.' e+]{0,24}?) ?(?:([kKMG])(?:i?B)?)?|2\^([0-9]{1,2})")
+_WHOLE_SIZE = re.compile(r"([0-9][0-9,.' eE+]{0,24}?) ?(?:([kKMG])(?:i?B)?)?|2\^([0-9]{1,2})")
 # "8K" may be 8,000 or 8,192; sizes of kernels are powers of two.
 _BINARY = {"k": 2**10, "K": 2**10, "M": 2**20, "G": 2**30, None: 1}
 _BETWEEN_SIZES = re.compile(r" ?[x×X*,/_] ?|(?<=\d) (?=\d)")

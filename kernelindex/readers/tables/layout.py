@@ -228,7 +228,8 @@ class Layout:
         return DataCell(content, row.number, column, row_labels, column_labels, row.section.title)
 
     def _label(self, cell: Cell) -> str:
-        return " ".join(self.grid.text(cell)[:MAX_LABEL].split())
+        label = " ".join(self.grid.text(cell)[:MAX_LABEL].split())
+        return label if " " in label else label.removesuffix(".")
 
     def _fill_down(self, cells: list[Cell], above: list[Cell]) -> None:
         """Blank labels repeat those above them, up to the first that is written."""

@@ -130,6 +130,8 @@ class Pairing:
         figure.series = self._ratio_series(
             figure.series, subject.output.series, ratio.baseline, dtype
         )
+        if ratio.subject:
+            figure.series = replace(figure.series, subject=ratio.subject)
         figure.shape = subject.figure.shape
         if point.output not in self.ratios or (baseline and not self.ratios[point.output].sides):
             self.ratios[point.output] = ratio

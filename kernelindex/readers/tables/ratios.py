@@ -31,6 +31,7 @@ class Ratio:
     value: float | None
     baseline: str | None
     sides: Pair | None = None
+    subject: str | None = None  # where a timing is missing, as the other rows have it
 
 
 def solve_ratios(points: list[Point]) -> Iterator[Ratio]:
@@ -106,6 +107,8 @@ class _Solver:
                 is_inverted = (ratio.baseline or "").casefold() == subject.output.name
                 if baseline and (not ratio.baseline or (ratio.sides and is_inverted)):
                     ratio.baseline = name_beside(baseline, subject)
+            if usual and usual[2] is None:
+                _name_like_the_others(ratios)
             is_borne_out = 2 * sum(bool(ratio.sides) for ratio in ratios) > len(ratios) - sum(
                 p.figure.figure == 1 for p in points
             )
@@ -225,6 +228,14 @@ class _Solver:
         subject, baseline = sorted(beside, key=lambda point: point.output.priority)
         is_clear = baseline.output.priority > subject.output.priority
         return (subject, baseline) if is_clear and _are_alike(subject, baseline) else None
+
+
+def _name_like_the_others(ratios: list[Ratio]) -> None:
+    """A ratio whose timings are missing is still about the columns that the others divide."""
+    names = {(r.sides[0].output.series.subject, r.baseline) for r in ratios if r.sides}
+    for ratio in ratios if len(names) == 1 else ():
+        if not ratio.sides:
+            ((ratio.subject, ratio.baseline),) = names
 
 
 def _agreeing_value(ratio: Ratio, subject: Point, baseline: Point) -> float | None:

@@ -134,3 +134,16 @@ def test_a_long_table_is_paired_however_far_its_baseline_s_rows_are():
     gains = [claim for claim in claims.values() if (claim.metric, claim.figure) == ("speedup", 2)]
     baselines = [claims[gain.linked("baseline_timing")] for gain in gains]
     assert said(baselines, "subject", "shape") == [("lookup", {"N": n}) for n in sizes]
+
+
+def test_a_ratio_whose_timing_is_missing_is_about_the_same_columns():
+    claims = claims_in("N,tiled_ms,torch_ms,speedup\n1,1.5,3.0,2\n2,2.5,7.5,3\n4,n/a,9.5,4\n")
+    assert said(claims[-1:], "subject", "figure", "baseline", "links") == [
+        ("tiled", 4, "torch", [])
+    ]
+
+
+@pytest.mark.parametrize("size", ["1.024E+03", "1024.0", "1 024", "1k", "2^10"])
+def test_spellings_of_a_size(size):
+    (claim,) = claims_in(f"N,kernel,ms\n{size},tiled.,1.5\n")
+    assert (claim.shape, claim.subject) == ({"N": 1024}, "tiled")
