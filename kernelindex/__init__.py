@@ -7,58 +7,80 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kernelindex.audit import Finding, PeakShare
-    from kernelindex.index.index import Index
-    from kernelindex.model.claim import Claim, Provenance
-    from kernelindex.model.errors import InputError, KernelIndexError, NotFoundError, QueryError
-    from kernelindex.model.figure import Figure, Series
-    from kernelindex.model.snapshot import Snapshot
-    from kernelindex.readers.base import Reader
-    from kernelindex.search import Results
-    from kernelindex.search.compare import Comparison
-    from kernelindex.search.summary import Spread, Sweep
-    from kernelindex.search.workload import Ranking
+    from kernelindex.audit.findings import Finding as Finding
+    from kernelindex.audit.peaks import PeakShare as PeakShare
+    from kernelindex.index.check import Check as Check
+    from kernelindex.index.check import CheckReport as CheckReport
+    from kernelindex.index.exports import ExportReport as ExportReport
+    from kernelindex.index.exports import ImportReport as ImportReport
+    from kernelindex.index.index import Index as Index
+    from kernelindex.index.ingest import Outcome as Outcome
+    from kernelindex.index.publish import Published as Published
+    from kernelindex.index.sync import Synced as Synced
+    from kernelindex.index.targets import Extraction as Extraction
+    from kernelindex.index.targets import IngestReport as IngestReport
+    from kernelindex.index.targets import ReadOptions as ReadOptions
+    from kernelindex.index.targets import draft_mapping as draft_mapping
+    from kernelindex.index.targets import extract as extract
+    from kernelindex.model.claim import Claim as Claim
+    from kernelindex.model.claim import Provenance as Provenance
+    from kernelindex.model.errors import FetchError as FetchError
+    from kernelindex.model.errors import InputError as InputError
+    from kernelindex.model.errors import KernelIndexError as KernelIndexError
+    from kernelindex.model.errors import NotFoundError as NotFoundError
+    from kernelindex.model.errors import QueryError as QueryError
+    from kernelindex.model.errors import StoreError as StoreError
+    from kernelindex.model.figure import Figure as Figure
+    from kernelindex.model.figure import Series as Series
+    from kernelindex.model.origin import Origin as Origin
+    from kernelindex.model.snapshot import Snapshot as Snapshot
+    from kernelindex.readers.base import Reader as Reader
+    from kernelindex.search import Results as Results
+    from kernelindex.search.advice import Alternative as Alternative
+    from kernelindex.search.compare import Comparison as Comparison
+    from kernelindex.search.summary import Spread as Spread
+    from kernelindex.search.summary import Sweep as Sweep
+    from kernelindex.search.workload import Ranking as Ranking
+    from kernelindex.sources.catalog import Entry as Entry
+    from kernelindex.store.browse import Source as Source
+    from kernelindex.store.history import Event as Event
+    from kernelindex.store.reruns import StoredRerun as StoredRerun
+    from kernelindex.web.server import serve as serve
 
 __version__ = "0.2.0"
 
-__all__ = [
-    "Claim",
-    "Comparison",
-    "Figure",
-    "Finding",
-    "Index",
-    "InputError",
-    "KernelIndexError",
-    "NotFoundError",
-    "PeakShare",
-    "Provenance",
-    "QueryError",
-    "Ranking",
-    "Reader",
-    "Results",
-    "Series",
-    "Snapshot",
-    "Spread",
-    "Sweep",
-]
-
 _MODULES = {
-    "index.index": ("Index",),
-    "audit": ("Finding", "PeakShare"),
-    "model.claim": ("Claim", "Provenance"),
-    "model.errors": ("InputError", "KernelIndexError", "NotFoundError", "QueryError"),
-    "model.figure": ("Figure", "Series"),
-    "model.snapshot": ("Snapshot",),
-    "readers.base": ("Reader",),
-    "search": ("Results",),
-    "search.compare": ("Comparison",),
-    "search.summary": ("Spread", "Sweep"),
-    "search.workload": ("Ranking",),
+    "audit.findings": "Finding",
+    "audit.peaks": "PeakShare",
+    "index.check": "Check CheckReport",
+    "index.exports": "ExportReport ImportReport",
+    "index.index": "Index",
+    "index.ingest": "Outcome",
+    "index.publish": "Published",
+    "index.sync": "Synced",
+    "index.targets": "Extraction IngestReport ReadOptions draft_mapping extract",
+    "model.claim": "Claim Provenance",
+    "model.errors": "FetchError InputError KernelIndexError NotFoundError QueryError StoreError",
+    "model.figure": "Figure Series",
+    "model.origin": "Origin",
+    "model.snapshot": "Snapshot",
+    "readers.base": "Reader",
+    "search": "Results",
+    "search.advice": "Alternative",
+    "search.compare": "Comparison",
+    "search.summary": "Spread Sweep",
+    "search.workload": "Ranking",
+    "sources.catalog": "Entry",
+    "store.browse": "Source",
+    "store.history": "Event",
+    "store.reruns": "StoredRerun",
+    "web.server": "serve",
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,4 +1,4 @@
-"""An MCP server, through which an assistant can search, compare and cite but never write."""
+"""The MCP server, whose tools search, show, compare and cite. None of them writes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -8,15 +8,14 @@ replaced must still lead to a claim, since people have cited them.
 
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import click
 from pydantic import BaseModel, ConfigDict
 
-from kernelindex.index.share import import_export
-from kernelindex.index.starter import starter_file, write_starter
+from kernelindex.index.exports import import_export, starter_file, write_export
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
 from kernelindex.readers.registry import read
@@ -24,6 +23,8 @@ from kernelindex.sources.dates import with_own_date
 from kernelindex.sources.pull.folder import FolderDocument, folder_documents
 from kernelindex.store import Store
 from kernelindex.store.known import last_row
+from kernelindex.store.transfer.dump import dump
+from kernelindex.store.transfer.lines import Line
 
 MOST_CLAIMS = 1_000
 MOST_WORDS = 8  # in a value of the context
@@ -88,13 +89,41 @@ def chosen_ids(store: Store, folder: Path, choices: list[Choice]) -> Iterator[st
         click.echo(f"{choice.source} {choice.path}: nothing was chosen", err=True)
 
 
-def is_short(key: str, value: Any) -> bool:
+def is_short(value: Any) -> bool:
     """Keeps captions and sentences out of the context."""
     if isinstance(value, dict):
-        return all(is_short(key, part) for part in (*value, *value.values()))
+        return all(is_short(part) for part in (*value, *value.values()))
     if isinstance(value, list):
-        return all(is_short(key, part) for part in value)
+        return all(is_short(part) for part in value)
     return not isinstance(value, str) or len(value.split()) <= MOST_WORDS
+
+
+def figures_only(stream: Iterable[Line]) -> Iterator[Line]:
+    """Keep the claims of each document's last version, without their sentences."""
+
+    def kept(context: dict[str, Any] | None) -> dict[str, Any]:
+        return {key: value for key, value in (context or {}).items() if is_short(value)}
+
+    last, claims = 0, 0
+    series: dict[int, Line] = {}
+    for line in stream:
+        if line.type == "document":
+            # Even where every figure was chosen, `sync` must read the document for its quotes.
+            version = line.versions[-1].model_copy(update={"completed_at": None})
+            last, series = len(line.versions) - 1, {}
+            yield line.model_copy(update={"versions": [version]})
+        elif line.type == "series":
+            series[line.number] = line.model_copy(update={"context": kept(line.context)})
+        elif line.type == "claim" and line.version == last:
+            if line.series in series:
+                yield series.pop(line.series)
+            bare = {"version": 0, "quote": None, "details": kept(line.details) or None}
+            claims += 1
+            yield line.model_copy(update=bare)
+        elif line.type == "end":
+            yield line.model_copy(update={"claims": claims})
+        elif line.type == "header":
+            yield line
 
 
 @click.command()
@@ -116,7 +145,8 @@ def main(folder: Path, choices: Path, output: Path) -> None:
         if lost := set(map(store.row_of, cited)) - set(map(store.row_of, ids)):
             raise click.ClickException(f"That would drop {len(lost):,} claims. Choose them again.")
         draft = Path(scratch, output.name)
-        count = write_starter(store, ids, draft, is_short)
+        lines = figures_only(dump(store, map(store.row_of, ids), contents=False))
+        count = write_export(store, lines, draft)["claim"]
         if count > MOST_CLAIMS:
             raise click.ClickException(f"That makes {count:,} claims. Choose fewer.")
         output.write_bytes(draft.read_bytes())

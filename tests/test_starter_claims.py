@@ -6,9 +6,8 @@ import runpy
 import pytest
 from click.testing import CliRunner
 
+from kernelindex.index.exports import import_export, starter_file
 from kernelindex.index.index import Index
-from kernelindex.index.share import import_export
-from kernelindex.index.starter import starter_file
 from tests.cli.test_sync import KNOWN, write_folder
 from tests.support import ROOT, records, run
 

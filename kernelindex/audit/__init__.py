@@ -1,7 +1,1 @@
-"""Reasons to look twice at a claim. A finding is never an accusation."""
-
-from kernelindex.audit.findings import Finding, findings
-from kernelindex.audit.marking import Auditor
-from kernelindex.audit.peaks import PeakShare, peak_share
-
-__all__ = ["Auditor", "Finding", "PeakShare", "findings", "peak_share"]
+"""Flag claims that deserve a second look, and explain each flag."""

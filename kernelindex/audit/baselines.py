@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernelindex.audit.unstated import baseline_dtype, precision
+from kernelindex.audit.rules import baseline_dtype, precision
 from kernelindex.model.figure import Series
 from kernelindex.model.gpus import peak
 from kernelindex.model.units import lower_is_better
 from kernelindex.search.compare import is_named_problem
 from kernelindex.search.table import RunTable
-from kernelindex.store.codes import CURRENT, MISREAD, RELATIONS, to_json
+from kernelindex.store.codes import CURRENT, to_json
+from kernelindex.store.evidence import tabulated_speedups, wins_with_baseline_timings
 from kernelindex.store.records import RecordReader
 
 # Two baselines in one row were timed together. Separate runs differ more by chance alone, and
@@ -22,20 +23,13 @@ SAME_ROW_MARGIN, OTHER_RUN_MARGIN, SAME_BASELINE_MARGIN = 1.1, 1.25, 2.0
 
 # Starts of the context keys in which two speedups of one measurement may differ.
 _ABOUT_THE_BASELINE = ("baseline_", "inferred_from", "column")
-_STANDING_SPEEDUPS = (
-    "FROM series AS s JOIN claim_rows AS c ON c.series_id = s.id {joins}"
-    " WHERE s.document_id = :document AND s.metric = 'speedup' AND c.value > 0"
-    f" AND c.status = {CURRENT} AND NOT c.hidden AND NOT c.flags & {MISREAD}"
-    " AND c.figure_high IS NULL"
-    " AND (:line IS NULL OR c.line = :line)"
-)
 
 
-class Rival(NamedTuple):
+class FasterBaseline(NamedTuple):
     """`row` is the faster baseline's timing, or the same subject's speedup over it."""
 
     row: int
-    left: float  # the speedup that remains against it
+    remaining: float  # the speedup that remains against it
     runs: int = 1
 
 
@@ -53,59 +47,56 @@ class BaselineFinder:
         self._connection = table.store.connection
         self._fastest: dict[Hashable, dict[int, list[_Timed]]] = {}
 
-    def rivals(self, document_id: int, line: int | None = None) -> dict[int, Rival]:
-        """By the row of each winning speedup that has one. `line` narrows the search."""
-        scope = {"document": document_id, "line": line}
-        found = dict(self._in_other_runs(scope))
-        for row, rival in self._in_the_same_row(scope):
+    def faster_baselines(
+        self, document_id: int, line: int | None = None
+    ) -> dict[int, FasterBaseline]:
+        """Map the rows of a document's speedups, or of those on `line`, to a faster baseline."""
+        found = dict(self._in_other_runs(document_id, line))
+        for row, faster in self._in_the_same_row(document_id, line):
             # The source's own side-by-side figure is better evidence, unless far from the best.
-            if row not in found or rival.left < found[row].left * OTHER_RUN_MARGIN:
-                found[row] = rival
+            if row not in found or faster.remaining < found[row].remaining * OTHER_RUN_MARGIN:
+                found[row] = faster
         return found
 
-    def _in_the_same_row(self, scope: dict[str, int | None]) -> Iterator[tuple[int, Rival]]:
+    def _in_the_same_row(
+        self, document_id: int, only_line: int | None
+    ) -> Iterator[tuple[int, FasterBaseline]]:
         groups: defaultdict[Hashable, list[tuple[float, int, int]]] = defaultdict(list)
         measurements: dict[int, str] = {}
-        for row, series_id, value, shape_id, line in self._connection.execute(
-            f"SELECT row, s.id, value, shape_id, line {_STANDING_SPEEDUPS.format(joins='')}"
-            " AND line IS NOT NULL AND s.method != 'prose' AND s.baseline IS NOT NULL",
-            scope,
+        for row, series_id, value, shape_id, line in tabulated_speedups(
+            self._connection, document_id, only_line
         ):
             if series_id not in measurements:
                 measurements[series_id] = _measurement(self._series(series_id))
             groups[measurements[series_id], shape_id, line].append((value, row, series_id))
-        is_fair = cache(lambda one, other: _is_fair_rival(self._series(one), self._series(other)))
+        is_fair = cache(
+            lambda one, other: _is_fair_baseline(self._series(one), self._series(other))
+        )
         for speedups in groups.values():
             least, least_row, least_series = min(speedups)
             for value, row, series_id in speedups:
                 is_clearly_more = value > 1 and value >= least * SAME_ROW_MARGIN
                 if is_clearly_more and is_fair(series_id, least_series):
-                    yield row, Rival(least_row, least)
+                    yield row, FasterBaseline(least_row, least)
 
-    def _in_other_runs(self, scope: dict[str, int | None]) -> Iterator[tuple[int, Rival]]:
-        joins = (
-            "JOIN claim_links ON claim_row = c.row"
-            f" AND relation = {RELATIONS.index('baseline_timing')}"
-            " JOIN claim_rows AS b ON b.row = target_row"
-        )
-        for row, speedup, subject, series_id, shape_id, value in self._connection.execute(
-            "SELECT c.row, c.value, s.subject, b.series_id, ifnull(b.shape_id, 0), b.value"
-            f" {_STANDING_SPEEDUPS.format(joins=joins)} AND c.value > 1 AND b.value > 0",
-            scope,
-        ).fetchall():
+    def _in_other_runs(
+        self, document_id: int, line: int | None
+    ) -> Iterator[tuple[int, FasterBaseline]]:
+        wins = wins_with_baseline_timings(self._connection, document_id, line)
+        for row, speedup, subject, series_id, shape_id, value in wins:
             series = self._series(series_id)
             if not (shape_id and series.dtype) and not is_named_problem(series.workload):
                 continue
             cost = value if lower_is_better(series.metric) else 1 / value
-            timings = self._baselines_like(series, scope["document"]).get(shape_id, [])
+            timings = self._baselines_like(series, document_id).get(shape_id, [])
             for timed in timings:
                 margin = SAME_BASELINE_MARGIN if timed.name == series.subject else OTHER_RUN_MARGIN
                 if timed.name != subject and cost >= timed.cost * margin:
-                    yield row, Rival(timed.row, speedup * timed.cost / cost, timed.runs)
+                    yield row, FasterBaseline(timed.row, speedup * timed.cost / cost, timed.runs)
                     break
 
-    def _baselines_like(self, series: Series, document_id: int | None) -> dict[int, list[_Timed]]:
-        """By shape, each baseline's typical timing of the same work, fastest first."""
+    def _baselines_like(self, series: Series, document_id: int) -> dict[int, list[_Timed]]:
+        """List, by shape, each baseline's typical timing of the same work, fastest first."""
         if series.workload is None or series.gpu is None:
             return {}
         part = peak(series.gpu, series.gpu_variant)
@@ -120,9 +111,9 @@ class BaselineFinder:
     def _baseline_runs(self) -> dict[str | None, list[int]]:
         table = self._table
         is_baseline = table.field("is_baseline").where(bool)
-        standing = is_baseline & (table.runs["status"] == CURRENT) & table.is_shown
+        is_current = is_baseline & (table.runs["status"] == CURRENT) & table.is_shown
         workload, by_workload = table.field("workload"), defaultdict(list)
-        for run in np.flatnonzero(standing).tolist():
+        for run in np.flatnonzero(is_current).tolist():
             by_workload[workload.values[workload.codes[run]]].append(run)
         return by_workload
 
@@ -163,7 +154,7 @@ def _setting(series: Series) -> Hashable:
 
 
 def _measurement(series: Series) -> str:
-    """Equal for two speedups of the very same thing, whatever their baselines."""
+    """Make a key that is equal for two speedups of one measurement, whatever their baselines."""
     context = {k: v for k, v in series.context.items() if not k.startswith(_ABOUT_THE_BASELINE)}
     hardware = (series.gpu, series.gpu_variant, series.gpu_count, series.arch)
     return to_json(
@@ -171,7 +162,7 @@ def _measurement(series: Series) -> str:
     )
 
 
-def _is_fair_rival(speedup: Series, other: Series) -> bool:
-    """Another baseline, and not one that is faster for computing with fewer bits."""
+def _is_fair_baseline(speedup: Series, other: Series) -> bool:
+    """Say whether `other` has a different baseline that computes with no fewer bits."""
     ours, theirs = precision(speedup.dtype), precision(baseline_dtype(other))
     return other.baseline != speedup.baseline and not (ours and theirs and theirs < ours)

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from pydantic import Field
 
 from kernelindex.audit.baselines import BaselineFinder
-from kernelindex.audit.consistency import restatements
 from kernelindex.audit.peaks import peak_share
-from kernelindex.audit.unstated import unequal_precisions
+from kernelindex.audit.rules import unequal_precisions
 from kernelindex.model.claim import Claim, Record
 from kernelindex.model.terms import Flag, Relation
 from kernelindex.model.units import format_number, format_value, speed_ratio
@@ -15,6 +14,7 @@ from kernelindex.model.wording import figure_text
 from kernelindex.search import Results, Searcher
 from kernelindex.search.summary import spread_of, typical
 from kernelindex.search.terms import Choice, FieldIs, Query, Term, Words
+from kernelindex.store.evidence import restatements
 from kernelindex.store.records import RecordReader
 
 _FEWEST_FOR_A_MEDIAN = 3
@@ -25,6 +25,8 @@ _OTHER_PASS = {"forward": "backward", "backward": "forward"}
 
 
 class Finding(Record):
+    """One of a claim's flags, explained in a sentence."""
+
     code: Flag
     sentence: str
     related: list[str] = Field(default_factory=list, description="Ids of the claims it cites")
@@ -34,7 +36,7 @@ Explanation = tuple[str, list[str]]
 
 
 def findings(searcher: Searcher, claim: Claim) -> list[Finding]:
-    """A flag whose grounds a write in progress has just removed is left out."""
+    """Explain the claim's flags, except any that a write in progress has made stale."""
     explained = ((code, _EXPLAINERS[code](searcher, claim)) for code in claim.flags)
     return [Finding(code=code, sentence=why[0], related=why[1]) for code, why in explained if why]
 
@@ -70,7 +72,7 @@ def _best_case(searcher: Searcher, claim: Claim) -> Explanation:
     opening = f"“{_figure(claim)}” is a best case."
     beside = [
         other
-        for other in _like(searcher, claim, document=claim.provenance.document).claims(
+        for other in _similar(searcher, claim, document=claim.provenance.document).claims(
             limit=_MOST_NEIGHBOURS
         )
         if not claim.statistic and _qualifies(other, claim)
@@ -79,7 +81,7 @@ def _best_case(searcher: Searcher, claim: Claim) -> Explanation:
         stated = " and ".join(f"{_figure(o)} ({o.statistic or 'worst case'})" for o in beside)
         return f"{opening} Beside it, the source gives {stated}.", [other.id for other in beside]
     if claim.baseline or claim.metric != "speedup":
-        measured = _like(searcher, claim, tabulated=True, baseline=claim.baseline)
+        measured = _similar(searcher, claim, tabulated=True, baseline=claim.baseline)
         positions = measured.matches.positions()
         columns = measured.matches.table.columns
         spread = spread_of(columns.values[positions], speedups=False)
@@ -95,7 +97,7 @@ def _best_case(searcher: Searcher, claim: Claim) -> Explanation:
 
 
 def _qualifies(other: Claim, best: Claim) -> bool:
-    """Whether it is an average or a floor of the same comparison, stated close by."""
+    """Say whether `other` is an average or a floor of the same comparison, stated close by."""
     here, there = best.provenance, other.provenance
     is_close = bool(here.quote) and here.quote == there.quote
     if here.line and there.line and best.baseline:
@@ -104,10 +106,10 @@ def _qualifies(other: Claim, best: Claim) -> bool:
     return is_close and is_typical and other.bound != "up_to" and other.baseline == best.baseline
 
 
-def _like(
+def _similar(
     searcher: Searcher, claim: Claim, *, tabulated: bool = False, **wanted: str | None
 ) -> Results:
-    """The same source's current figures of the same metric, GPU, operation, dtype and pass."""
+    """Find the source's current figures of the same metric, GPU, operation, dtype and pass."""
     fields = {
         "source": claim.provenance.source,
         "status": "current",
@@ -137,22 +139,22 @@ def _above_peak(searcher: Searcher, claim: Claim) -> Explanation | None:
 def _weak_baseline(searcher: Searcher, claim: Claim) -> Explanation | None:
     store = searcher.store
     finder = BaselineFinder(searcher.table(), RecordReader(store.connection))
-    rivals = finder.rivals(store.version_of(claim.id).document_id, claim.provenance.line)
-    rival = rivals.get(store.row_of(claim.id))
-    if rival is None or claim.value is None:
+    found = finder.faster_baselines(store.version_of(claim.id).document_id, claim.provenance.line)
+    faster = found.get(store.row_of(claim.id))
+    if faster is None or claim.value is None:
         return None
-    other = next(store.claims_at([rival.row]))
-    gap = f"{format_number(claim.value / rival.left, 3)}x as fast as {claim.baseline}"
+    other = next(store.claims_at([faster.row]))
+    gap = f"{format_number(claim.value / faster.remaining, 3)}x as fast as {claim.baseline}"
     if other.metric == "speedup":
         evidence = f"In the same row, {other.baseline} is {gap}."
     else:
-        runs = f", the median of {rival.runs} runs" if rival.runs > 1 else ""
+        runs = f", the median of {faster.runs} runs" if faster.runs > 1 else ""
         evidence = (
             f"For the same workload and GPU, {other.provenance.source} has {other.subject} at "
             f"{_figure(other)}{runs}, which is {gap} ran here."
         )
-    left = f"Against it, {format_number(claim.value, 3)}x becomes {format_number(rival.left, 3)}x."
-    return f"{evidence} {left}", [other.id]
+    claimed, remaining = format_number(claim.value, 3), format_number(faster.remaining, 3)
+    return f"{evidence} Against it, {claimed}x becomes {remaining}x.", [other.id]
 
 
 def _mixed_precision(searcher: Searcher, claim: Claim) -> Explanation | None:
@@ -182,9 +184,8 @@ def _revised(searcher: Searcher, claim: Claim) -> Explanation:
     if claim.status == "retracted":
         correction = _linked(searcher, claim, "corrected_by")
         instead = f" and gave {_figure(correction)} instead" if correction else ""
-        return f"Its author withdrew {_figure(claim)}{instead}.", [
-            correction.id
-        ] if correction else []
+        related = [correction.id] if correction else []
+        return f"Its author withdrew {_figure(claim)}{instead}.", related
     changes = [event for event in searcher.store.history(claim.id) if event.previous_id]
     if changes:
         steps = "; ".join(

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelindex.audit import unstated
+from kernelindex.audit import rules
 from kernelindex.audit.baselines import BaselineFinder
-from kernelindex.audit.consistency import inconsistent_rows, revised_rows
 from kernelindex.audit.peaks import demands
-from kernelindex.audit.sizes import rows_with_a_size_nearby
+from kernelindex.audit.rules import inconsistent_rows, rows_with_a_size_nearby
 from kernelindex.model.figure import Series
 from kernelindex.model.terms import Flag
 from kernelindex.search.table import RunTable
@@ -24,6 +23,7 @@ from kernelindex.store.codes import (
     to_json,
 )
 from kernelindex.store.columns import Indexes
+from kernelindex.store.evidence import revised_rows
 from kernelindex.store.records import RecordReader
 from kernelindex.store.shapes import load_axis_sets
 from kernelindex.store.versions import versions_of
@@ -84,7 +84,7 @@ class Auditor:
         by_row: dict[Flag, Iterable[int]] = {
             "above_peak": [*rows, *self._speedups_resting_on(rows)],
             "best_case": self._best_cases(document_id),
-            "weak_baseline": self._baselines.rivals(document_id),
+            "weak_baseline": self._baselines.faster_baselines(document_id),
             "inconsistent": inconsistent_rows(self._connection, document_id),
         }
         if (document["status"] != CURRENT).any() or len(
@@ -131,11 +131,11 @@ class Auditor:
 
 
 def _shared_flags(group: Alike) -> Iterator[Flag]:
-    if unstated.lacks_baseline(group.series):
+    if rules.lacks_baseline(group.series):
         yield "no_baseline"
-    if unstated.lacks_hardware(group.series):
+    if rules.lacks_hardware(group.series):
         yield "no_hardware"
-    if not group.axes and unstated.needs_shape(group.series):
+    if not group.axes and rules.needs_shape(group.series):
         yield "no_shape"
-    if unstated.unequal_precisions(group.series):
+    if rules.unequal_precisions(group.series):
         yield "mixed_precision"

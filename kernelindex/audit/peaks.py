@@ -1,18 +1,23 @@
-"""How close a figure comes to what its GPU can do."""
+"""Compare a figure with its GPU's peak compute rate and memory bandwidth."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelindex.audit.unstated import Described
-from kernelindex.audit.work import Numbers, Sizes, footprint, least_work
+from kernelindex.audit.rules import Described
 from kernelindex.model.claim import Claim, Record
+from kernelindex.model.dtypes import dtype_bits
 from kernelindex.model.gpus import Peak, peak
 from kernelindex.model.units import base_scale, format_value
 
+Numbers = NDArray[np.float64]
+# Gives one axis's size for each claim, NaN where the shape has no such axis.
+Sizes = Callable[[str], Numbers]
+
+_ROW_WISE = ("rmsnorm", "layernorm", "softmax")
 # Cards boost past their listed clock, consumer cards the most.
 _MARGIN, _CONSUMER_MARGIN = 1.05, 1.2
 _ASSUMED_CACHE_BYTES = 256 << 20
@@ -33,7 +38,57 @@ _RUNS_ON = {
 }
 
 
+class Work(NamedTuple):
+    flops: Numbers | None = None
+    bytes: Numbers | None = None
+
+
+def least_work(claim: Described, axes: frozenset[str], size: Sizes) -> Work:
+    """Count the least arithmetic and memory traffic that the operation needs at each shape.
+
+    `axes` are in lower case. An axis that we cannot account for leaves the work unknown.
+    """
+    width = (dtype_bits(claim.dtype) or 0) / 8
+    if claim.operation == "gemm" and axes - {"batch"} == {"m", "n", "k"}:
+        m, n, k = size("M"), size("N"), size("K")
+        batch = size("batch") if "batch" in axes else 1
+        return Work(
+            2 * batch * m * n * k, batch * width * (m * k + k * n + m * n) if width else None
+        )
+    if claim.operation in _ROW_WISE and axes == {"m", "n"} and width:
+        return Work(bytes=2 * width * size("M") * size("N"))
+    if claim.operation == "attention":
+        return _attention(claim, axes, size)
+    return Work()
+
+
+def _attention(claim: Described, axes: frozenset[str], size: Sizes) -> Work:
+    causal = claim.context.get("causal")
+    is_dense = claim.context.get("sparse") is not True and "window" not in (claim.workload or "")
+    if axes - {"kv_heads", "kv_len"} != {"batch", "heads", "seq_len", "head_dim"}:
+        return Work()
+    if not is_dense or not isinstance(causal, bool) or claim.context.get("pass") != "forward":
+        return Work()
+    keys = size("kv_len" if "kv_len" in axes else "seq_len")
+    scores = size("batch") * size("heads") * size("seq_len") * keys
+    return Work(flops=(2 if causal else 4) * scores * size("head_dim"))
+
+
+def footprint(claim: Described, axes: frozenset[str], size: Sizes) -> Numbers | None:
+    """Estimate how many bytes a run touches, to tell whether they could sit in cache."""
+    if "bytes" in axes:
+        return size("bytes")
+    if (known := least_work(claim, axes, size).bytes) is not None:
+        return known
+    if not axes:
+        return None
+    elements: Numbers = np.prod([size(axis) for axis in axes], axis=0)
+    return elements * (dtype_bits(claim.dtype) or 8) / 8
+
+
 class PeakShare(Record):
+    """The share of its GPU's peak compute rate or bandwidth that a claim implies."""
+
     resource: Literal["compute", "bandwidth"]
     share: float
     achieved: float
@@ -45,24 +100,24 @@ class PeakShare(Record):
 
 
 class Demand(NamedTuple):
-    """What claims ask of one resource. `excused` marks those whose data could sit in cache."""
+    """The rates that claims imply for one resource. `fits_cache` marks those with little data."""
 
     resource: Literal["compute", "bandwidth"]
     achieved: Numbers
     ceiling: float
     label: str
     limit: float
-    excused: NDArray[np.bool_] | None = None
+    fits_cache: NDArray[np.bool_] | None = None
 
     def is_impossible(self) -> NDArray[np.bool_]:
         above = self.achieved > self.limit
-        return above if self.excused is None else above & ~self.excused
+        return above if self.fits_cache is None else above & ~self.fits_cache
 
 
 def demands(
     claim: Described, values: Numbers, axes: frozenset[str], size: Sizes
 ) -> Iterator[Demand]:
-    """For claims of one series whose shapes have the same axes."""
+    """Work out the rates implied by claims of one series whose shapes have the same axes."""
     part = peak(claim.gpu, claim.gpu_variant)
     base = base_scale(claim.metric, claim.unit)[1]
     if part is None or claim.operation in _OVER_A_LINK:
@@ -81,8 +136,10 @@ def demands(
         touched = footprint(claim, axes, size)
         reach = _CACHE_REACH * gpus * (part.cache_bytes or _ASSUMED_CACHE_BYTES)
         ceiling = part.bandwidth * gpus
-        excused = None if touched is None else touched <= reach
-        yield Demand("bandwidth", traffic, ceiling, "memory bandwidth", ceiling * _MARGIN, excused)
+        fits_cache = None if touched is None else touched <= reach
+        yield Demand(
+            "bandwidth", traffic, ceiling, "memory bandwidth", ceiling * _MARGIN, fits_cache
+        )
 
 
 def _compute_demand(claim: Described, part: Peak, gpus: int, achieved: Numbers) -> Demand | None:
@@ -112,7 +169,7 @@ def _compute_demand(claim: Described, part: Peak, gpus: int, achieved: Numbers) 
 
 
 def peak_share(claim: Claim) -> PeakShare | None:
-    """The larger of the claim's shares of compute and of bandwidth, where either is known."""
+    """Return the larger of the claim's shares of compute and of bandwidth, if either is known."""
     part = peak(claim.gpu, claim.gpu_variant)
     if claim.value is None or part is None:
         return None
@@ -141,9 +198,9 @@ def _describe(claim: Claim, part: Peak, demand: Demand) -> PeakShare:
         f"{hardware}'s {demand.label}{f' ({part.note})' if part.note else ''}."
     )
     if demand.resource == "bandwidth" and share > 1:
-        if demand.excused is None:
+        if demand.fits_cache is None:
             sentence += " No size is given; data that fits in cache can move faster."
-        elif demand.excused[0]:
+        elif demand.fits_cache[0]:
             sentence += " The data is small enough to be served from cache."
     return PeakShare(
         resource=demand.resource,

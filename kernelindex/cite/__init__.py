@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from kernelindex.cite import bibtex, csl, latex_table, markdown, ris
+from kernelindex.cite import latex, plain
 from kernelindex.cite.citation import Citation, citation_key
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
@@ -21,17 +21,19 @@ class Format:
 
 
 FORMATS = {
-    "bibtex": Format("application/x-bibtex", "bib", "BibTeX", bibtex.write_bibtex),
-    "biblatex": Format("application/x-bibtex", "bib", "BibLaTeX", bibtex.write_biblatex),
-    "csl-json": Format("application/vnd.citationstyles.csl+json", "json", "CSL-JSON", csl.write),
-    "ris": Format("application/x-research-info-systems", "ris", "RIS", ris.write),
-    "markdown": Format("text/markdown", "md", "Markdown", markdown.write),
-    "latex-table": Format("application/x-tex", "tex", "LaTeX table", latex_table.write),
+    "bibtex": Format("application/x-bibtex", "bib", "BibTeX", latex.write_bibtex),
+    "biblatex": Format("application/x-bibtex", "bib", "BibLaTeX", latex.write_biblatex),
+    "csl-json": Format(
+        "application/vnd.citationstyles.csl+json", "json", "CSL-JSON", plain.write_csl_json
+    ),
+    "ris": Format("application/x-research-info-systems", "ris", "RIS", plain.write_ris),
+    "markdown": Format("text/markdown", "md", "Markdown", plain.write_markdown),
+    "latex-table": Format("application/x-tex", "tex", "LaTeX table", latex.write_table),
 }
 
 
 def render(format: str, items: Iterable[tuple[Claim, Work | None]]) -> Iterator[str]:
-    """The pieces of one document that cites every claim once, in the order given."""
+    """Write, in pieces, one document that cites every claim once, in the order given."""
     if format not in FORMATS:
         raise InputError(f"{format!r} is not a citation format. Use one of: {', '.join(FORMATS)}.")
     return FORMATS[format].write(_citations(items))

@@ -31,7 +31,7 @@ _STATUS_REMARKS = {
 
 
 def citation_key(claim_id: str) -> str:
-    """The same in every format and every index, since it depends on the id alone."""
+    """Return the claim's citation key, which is the same in every format and every index."""
     return f"ki-{claim_id}"
 
 
@@ -46,7 +46,10 @@ def url_safe(address: str) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Citation:
-    """Every text is one line, not yet escaped. A date is (year, month, day), as far as known."""
+    """The fields of one citation, each on one line and not yet escaped.
+
+    A date is (year, month, day), as far as it is known.
+    """
 
     claim: Claim
     type: str  # a CSL type
@@ -107,9 +110,9 @@ class Citation:
     def note(self) -> str:
         """Warnings, the figure, its place and the credit, without a final full stop."""
         sentences = (
-            *_standing(self.claim),
+            *_status_remarks(self.claim),
             ", ".join(filter(None, (statement(self.claim), self.conditions))),
-            *_making(self.claim),
+            *_method_remarks(self.claim),
             _entry(self.claim),
             _place(self.claim),
             _link_remark(self.claim.provenance),
@@ -120,7 +123,7 @@ class Citation:
 
     @property
     def labels(self) -> list[str]:
-        """What a table must say beside the figure, in a word each."""
+        """Short warnings for a table to print beside the figure."""
         claim = self.claim
         labels = (
             unofficial_text(claim),
@@ -150,7 +153,7 @@ def _date(text: str | None) -> tuple[int, ...]:
 
 
 def _authors(work: Work, where: Provenance) -> tuple[Author, ...]:
-    """People have both names; anything else is a `literal`. A user's own file has no author."""
+    """List the authors. One without both names is a `literal`; a user's own file has none."""
     authors = []
     for author in work.authors:
         family, given = one_line(author.family or ""), one_line(author.given or "")
@@ -173,7 +176,7 @@ def _has_no_remote(where: Provenance) -> bool:
 
 
 def _file_name(where: Provenance) -> str | None:
-    """The path in its repository. Folders that exist only on this machine are private."""
+    """Return the document's path, without any folder that exists only on this machine."""
     if where.path and (_has_no_remote(where) or local_folder(where.repository)):
         return last_part(where.path)
     if where.path and where.source_kind == "web":
@@ -194,11 +197,11 @@ def _credit(work: Work, where: Provenance) -> str | None:
 
 
 def _status(claim: Claim) -> str | None:
-    """What the source has done to a figure. It has done nothing to one that it never gave."""
+    """Return the status to cite: none if the claim is current, or from an unofficial version."""
     return None if claim.status == "current" or unofficial_text(claim) else claim.status
 
 
-def _standing(claim: Claim) -> Iterator[str]:
+def _status_remarks(claim: Claim) -> Iterator[str]:
     if unofficial := unofficial_text(claim):
         yield f"{unofficial.capitalize()}, so not the source's own word"
         if claim.status == "retracted":
@@ -208,8 +211,8 @@ def _standing(claim: Claim) -> Iterator[str]:
         yield f"{remark} (see claim {successor})" if successor else remark
 
 
-def _making(claim: Claim) -> Iterator[str]:
-    """Whatever in the statement is not the source's own."""
+def _method_remarks(claim: Claim) -> Iterator[str]:
+    """Say which parts of the statement were derived, misread, entered by hand or edited."""
     if claim.provenance.method == "derived":
         yield "Derived by KernelIndex from two of the source's measurements; not stated there"
     if "misread" in claim.flags:

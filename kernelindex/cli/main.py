@@ -7,28 +7,47 @@ import os
 import pkgutil
 import sys
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import click
 
-from kernelindex.cli import commands
 from kernelindex.cli.output import warn
 from kernelindex.model.errors import KernelIndexError
 
 BAD_INPUT = 2
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Each command's module in this package, and its name there.
+_COMMANDS = {
+    "add": "edit.add",
+    "check": "check.check",
+    "cite": "cite.cite",
+    "compare": "search.compare",
+    "correct": "edit.correct",
+    "doctor": "doctor.command",
+    "export": "share.export",
+    "extract": "ingest.extract",
+    "hide": "edit.hide",
+    "import": "share.import_file",
+    "ingest": "ingest.ingest",
+    "mcp": "serve.mcp",
+    "publish": "share.publish",
+    "rerun": "rerun.command",
+    "search": "search.search",
+    "serve": "serve.serve",
+    "show": "show.show",
+    "sources": "ingest.sources",
+    "sync": "ingest.sync",
+}
 
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _COMMANDS:
             return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = import_module(f"{commands.__name__}.{module}").command
+        command: click.Command = pkgutil.resolve_name(f"{__package__}.{_COMMANDS[cmd_name]}")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -29,7 +29,7 @@ class ProgressBar:
         self.clear()
 
     def show(self, label: str, done: int, total: int | None) -> None:
-        """A step with nothing done starts a new bar."""
+        """Draw the bar. A step with nothing done starts a new one."""
         if not done or not self._bar.task_ids:
             self.clear()
             self._bar.add_task(plain(label), total=None)

@@ -1,1 +1,1 @@
-"""Whole jobs that join several stages, such as ingesting, syncing and sharing."""
+"""`Index` and its jobs. Each joins several stages, such as fetching, reading and storing."""

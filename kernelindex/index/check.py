@@ -1,9 +1,9 @@
 """Find claims again at their pinned place, and see what their source says today."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice
 from typing import Literal, NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from kernelindex.model.claim import Claim, Record
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
 from kernelindex.model.ids import IdMaker, id_scope, qualifiers_conflict, slot_of
+from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
@@ -30,7 +31,7 @@ Today = Literal["unchanged", "changed", "gone", "unreachable"]
 
 
 class Check(Record):
-    """One claim, looked up again."""
+    """What the pinned and the present version of a claim's document say of its figure."""
 
     id: str
     pinned: Pinned = Field(description="Whether the pinned version states the figure")
@@ -38,10 +39,22 @@ class Check(Record):
     today: Today
     reason: str | None = None
     claim: Claim
-    now: Claim | None = Field(default=None, description="What stands in its place today")
+    now: Claim | None = Field(default=None, description="The claim in its place today")
 
 
-class _Named(NamedTuple):
+@dataclass
+class CheckReport:
+    """What `Index.check` found.
+
+    `counts` has each value of `Check.today`, and "not_found" for figures missing at their pin.
+    """
+
+    total: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    checks: list[Check] = field(default_factory=list, repr=False)
+
+
+class _Identified(NamedTuple):
     id: str
     slot: int
     figure: Figure
@@ -53,31 +66,31 @@ class _Reading:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         make_id = IdMaker(id_scope(snapshot.origin.document))
-        named = (_Named(make_id(figure), slot_of(figure), figure) for figure in read(snapshot))
+        named = (_Identified(make_id(figure), slot_of(figure), figure) for figure in read(snapshot))
         self.by_id = {one.id: one for one in named}
 
-    def find(self, ids: Iterable[str]) -> _Named | None:
+    def find(self, ids: Iterable[str]) -> _Identified | None:
         return next(filter(None, map(self.by_id.get, ids)), None)
 
     @cached_property
-    def by_slot(self) -> dict[int, list[_Named]]:
+    def by_slot(self) -> dict[int, list[_Identified]]:
         return self._grouped(lambda one: one.slot)
 
     @cached_property
-    def by_number(self) -> dict[float, list[_Named]]:
+    def by_number(self) -> dict[float, list[_Identified]]:
         return self._grouped(lambda one: one.figure.figure)
 
     @cached_property
-    def by_subject(self) -> dict[str | None, list[_Named]]:
+    def by_subject(self) -> dict[str | None, list[_Identified]]:
         return self._grouped(lambda one: one.figure.series.subject)
 
-    def _grouped(self, key: Callable[[_Named], _Key]) -> dict[_Key, list[_Named]]:
+    def _grouped(self, key: Callable[[_Identified], _Key]) -> dict[_Key, list[_Identified]]:
         groups = defaultdict(list)
         for one in self.by_id.values():
             groups[key(one)].append(one)
         return groups
 
-    def claim(self, named: _Named) -> Claim:
+    def claim(self, named: _Identified) -> Claim:
         return assemble_claim(named.id, named.figure, self.snapshot.origin, self.snapshot.sha256)
 
 
@@ -116,12 +129,12 @@ class _DocumentCheck:
 
     def check(self, claim: Claim) -> Check:
         stored, ids = self._store.as_read(claim.id), self._store.ids_of(claim.id)
-        then = _Named(claim.id, stored.slot, stored.figure)
+        then = _Identified(claim.id, stored.slot, stored.figure)
         pinned: Pinned = "unavailable"
         if self._pinned:
             # An id that is not the statement's own is found by its place.
             alike = self._pinned.by_number.get(then.figure.figure, [])
-            found = self._pinned.find(ids) or _partner(identity.at_same_place([then], alike))
+            found = self._pinned.find(ids) or _first_match(identity.at_same_place([then], alike))
             pinned, then = ("found", found) if found else ("not_found", then)
         today, now, reason = self._compare(claim, then, ids)
         return Check(
@@ -135,8 +148,8 @@ class _DocumentCheck:
         )
 
     def _compare(
-        self, claim: Claim, then: _Named, ids: list[str]
-    ) -> tuple[Today, _Named | None, str | None]:
+        self, claim: Claim, then: _Identified, ids: list[str]
+    ) -> tuple[Today, _Identified | None, str | None]:
         today = self._today
         if self._unreachable:
             return "unreachable", None, self._unreachable
@@ -150,12 +163,12 @@ class _DocumentCheck:
             # Rows that differ only to the right of their figures may have changed places.
             same = next((one for one in same_number if _is_same_row(then, one)), None)
         if same is None or _restated(then.figure, same.figure):
-            same = _partner(match([then], same_number if same else alike)) or same
+            same = _first_match(match([then], same_number if same else alike)) or same
         if same:
             if same.figure.retracted and claim.status != "retracted":
                 return "changed", same, "Its author has withdrawn it."
-            if self._pinned and (field := _restated(then.figure, same.figure)):
-                return "changed", same, f"The number is the same, but its {field} is not."
+            if self._pinned and (name := _restated(then.figure, same.figure)):
+                return "changed", same, f"The number is the same, but its {name} is not."
             return "unchanged", same, None
         if successor := self._successor(today, then):
             return "changed", successor, None
@@ -164,8 +177,8 @@ class _DocumentCheck:
             return "gone", other, "Its sentence is gone, but a new one has the same figure."
         return "gone", None, "The document no longer states it."
 
-    def _successor(self, today: _Reading, then: _Named) -> _Named | None:
-        """The new figure for the same measurement. Among repeated runs, order decides."""
+    def _successor(self, today: _Reading, then: _Identified) -> _Identified | None:
+        """Find the new figure for the same measurement. Among repeated runs, order decides."""
         before = self._pinned.by_slot.get(then.slot, []) if self._pinned else []
         dropped = [one.id for one in before if one.id not in today.by_id]
         position = dropped.index(then.id) if then.id in dropped else 0
@@ -173,18 +186,18 @@ class _DocumentCheck:
         if found or then.figure.quote:
             return found
         rows = self._new(today.by_subject.get(then.figure.series.subject, []))
-        return _partner(identity.succeeded([then], rows))
+        return _first_match(identity.succeeded([then], rows))
 
-    def _new(self, figures: Iterable[_Named]) -> list[_Named]:
+    def _new(self, figures: Iterable[_Identified]) -> list[_Identified]:
         earlier = self._pinned.by_id if self._pinned else {}
         return [one for one in figures if one.id not in earlier]
 
 
-def _partner(pairs: Iterator[tuple[_Named, _Named]]) -> _Named | None:
+def _first_match(pairs: Iterator[tuple[_Identified, _Identified]]) -> _Identified | None:
     return next((new for _, new in pairs), None)
 
 
-def _is_same_row(one: _Named, other: _Named) -> bool:
+def _is_same_row(one: _Identified, other: _Identified) -> bool:
     first, second = one.figure, other.figure
     return (first.statement, first.qualifier) == (second.statement, second.qualifier)
 
@@ -196,21 +209,21 @@ def _is_same_prose_figure(one: Figure, other: Figure) -> bool:
 
 
 def _restated(then: Figure, now: Figure) -> str | None:
-    """What the source now says otherwise of a figure, in words that its id leaves out."""
-    if field := identity.restated_field(then.series, now.series):
-        return field
+    """Name a field that the id leaves out and the source has changed, if there is one."""
+    if name := identity.restated_field(then.series, now.series):
+        return name
     is_relabelled = qualifiers_conflict(then.qualifier, now.qualifier)
     return "row" if is_relabelled and not identity.agrees(then, now) else None
 
 
 def _present_place(store: Store, version: StoredVersion) -> Origin:
-    """A loose file may have moved since this version was read."""
+    """Return where the document is now, since a loose file may have moved."""
     last = store.last_read(version.origin.document) if version.origin.kind == "local" else None
     return (last or version).origin
 
 
 def check(store: Store, claims: Iterable[Claim], lookup: Lookup) -> Iterator[Check]:
-    """Nothing is written. Claims of one document should come together: each run is one fetch."""
+    """Check each claim. Consecutive claims of one document share one fetch."""
     revisit = Revisit(lookup)
     for _, run in groupby(claims, key=lambda claim: claim.provenance.document):
         checks: dict[str, _DocumentCheck] = {}
@@ -219,3 +232,18 @@ def check(store: Store, claims: Iterable[Claim], lookup: Lookup) -> Iterator[Che
             if sha256 not in checks:
                 checks[sha256] = _DocumentCheck(store, revisit, store.version_of(claim.id))
             yield checks[sha256].check(claim)
+
+
+def check_all(
+    store: Store, claims: Iterable[Claim], note: Note, on_result: Callable[[Check], object] | None
+) -> CheckReport:
+    """Check the claims and count the results, which are kept unless `on_result` takes them."""
+    report = CheckReport()
+    with Lookup(note=note) as lookup:
+        for result in check(store, claims, lookup):
+            report.total += 1
+            report.counts[result.today] += 1
+            if result.pinned == "not_found":
+                report.counts["not_found"] += 1
+            (on_result or report.checks.append)(result)
+    return report

@@ -1,17 +1,16 @@
-"""Claims that the user adds by hand, and edits typed as FIELD=VALUE."""
+"""Claims that the user adds by hand, and the values that they give in corrections."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple, get_args
 from urllib.parse import urlsplit
 
-from kernelindex.model.claim import Claim
 from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.ids import IdMaker, digest
-from kernelindex.model.notes import Note, ignore
+from kernelindex.model.notes import Note
 from kernelindex.model.operations import operation_alias, operation_of
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
@@ -27,8 +26,25 @@ _FIGURE = re.compile(rf"\s*({_NUMBER})(?:\s*[-–]\s*({_NUMBER}))?\s*([^\d.,].*)
 _AXIS = re.compile(rf"([A-Za-z_]\w*)=({_NUMBER})")
 
 
-def parse_shape(text: str) -> Shape:
-    """ "M=4096,N=1024" or "M=4096 N=1024"."""
+class ManualClaim(NamedTuple):
+    """The arguments of `Index.add`."""
+
+    figure: str
+    subject: str
+    url: str | None
+    metric: Metric | None
+    bound: Bound
+    baseline: str | None
+    gpu: str | None
+    dtype: str | None
+    operation: str | None
+    shape: Shape | str | None
+    quote: str | None
+
+
+def _parse_shape(shape: Shape | str) -> Shape:
+    """Read "M=4096,N=1024" or a mapping. Both give the same shape, and so the same id."""
+    text = shape if isinstance(shape, str) else ",".join(f"{k}={v}" for k, v in shape.items())
     axes = [_AXIS.fullmatch(part) for part in re.split(r"[\s,]+", text.strip())]
     if not all(axes):
         raise InputError(f"'{text}' is not a shape. Write it as M=4096,N=1024.")
@@ -39,26 +55,23 @@ def _hardware(name: str | None) -> Hardware:
     return (parse_gpu(name) or Hardware(gpu=name)) if name else Hardware()
 
 
-def parse_changes(assignments: Iterable[str]) -> dict[str, Any]:
-    """An empty value means unknown. Naming a GPU also sets its variant, architecture and vendor."""
-    typed: dict[str, Any] = {}
-    for assignment in assignments:
-        field, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"'{assignment}' is not an edit. Write FIELD=VALUE, as in gpu=H100.")
-        typed[field.strip()] = value.strip() or None
+def normalise_changes(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell a correction's GPU, dtype, operation and shape as the readers would."""
+    typed: dict[str, Any] = {
+        k: (v.strip() or None) if isinstance(v, str) else v for k, v in given.items()
+    }
     changes = dict(typed)
     if "gpu" in typed:
-        hardware = dict(_hardware(typed["gpu"]).fields())
+        hardware = dict(_hardware(typed["gpu"] and str(typed["gpu"])).fields())
         if hardware["gpu_count"] is None:
             del hardware["gpu_count"]
         changes = {**hardware, **typed, "gpu": hardware["gpu"]}
     for field, read in (
         ("dtype", parse_dtype),
         ("operation", operation_alias),
-        ("shape", parse_shape),
+        ("shape", _parse_shape),
     ):
-        if typed.get(field):
+        if isinstance(typed.get(field), str):
             changes[field] = read(typed[field]) or typed[field]
     # A value is worked out again after its figure or unit changes, so one that is given goes last.
     return dict(sorted(changes.items(), key=lambda change: change[0].startswith("value")))
@@ -84,30 +97,26 @@ def _document(entered: str) -> str:
     return f"manual:{digest(entered, 8):016x}"
 
 
-def add_claim(
-    store: Store,
-    figure: str,
-    *,
-    subject: str,
-    url: str | None = None,
-    metric: Metric | None = None,
-    bound: Bound = "exact",
-    baseline: str | None = None,
-    gpu: str | None = None,
-    dtype: str | None = None,
-    operation: str | None = None,
-    shape: Shape | None = None,
-    quote: str | None = None,
-    note: Note = ignore,
-) -> Claim:
-    """Add a figure such as "2.1x" or "12.5 ms". Adding the same one again changes nothing."""
+def _check_arguments(given: ManualClaim) -> None:
+    for name, value, choices in (("metric", given.metric, Metric), ("bound", given.bound, Bound)):
+        if value is not None and value not in get_args(choices):
+            raise InputError(
+                f"'{value}' is no {name}. Choose from: {', '.join(get_args(choices))}."
+            )
+    if given.url and not is_web_link(given.url):
+        raise InputError("--url: give a link that starts with http:// or https://.")
+    if given.url and "@" in urlsplit(given.url).netloc:
+        raise InputError("--url: remove the user name and password, since links are shared.")
+
+
+def add_claim(store: Store, given: ManualClaim, note: Note) -> str:
+    """Store the claim as a document of its own, and return its id."""
+    _check_arguments(given)
+    figure, subject, url, metric, bound, baseline, gpu, dtype, operation, axes, quote = given
+    shape = _parse_shape(axes) if axes else None
     written = _FIGURE.fullmatch(figure)
     if written is None:
         raise InputError(f"'{figure}' is not a figure. Write it as 2.1x, 12.5ms or 2-3x.")
-    if url and not is_web_link(url):
-        raise InputError("--url: give a link that starts with http:// or https://.")
-    if url and "@" in urlsplit(url).netloc:
-        raise InputError("--url: remove the user name and password, since links are shared.")
     low, high, unit = float(written[1]), written[2] and float(written[2]), written[3]
     operation = operation_alias(operation) or operation if operation else operation_of(subject)
     series = Series(
@@ -157,4 +166,4 @@ def add_claim(
         check_plausible(claim, ("figure", "figure_high"))
     if is_partial:
         note(f"The link may hold a token, so it is stored as {link} and is never published.")
-    return claim
+    return claim.id

@@ -12,7 +12,7 @@ from kernelindex.model.errors import InputError
 
 
 def copy_permissions(old: Path, new: Path) -> None:
-    """Let nobody read the new file who could not read the old one."""
+    """Copy the mode and owner, so that nobody gains access to the new file."""
     status = old.stat()
     shutil.copystat(old, new)  # with its access control list
     os.utime(new)
@@ -25,7 +25,7 @@ def copy_permissions(old: Path, new: Path) -> None:
 
 @contextmanager
 def replacing(path: Path, *, index: Path) -> Iterator[BinaryIO]:
-    """A write that fails part way leaves the old file, not a short one. `index` is refused."""
+    """Open a draft that replaces `path` if the block succeeds. `path` may not be the `index`."""
     try:
         if path.exists() and path.samefile(index):
             raise InputError(f"{path} is the index itself. Choose another path.")

@@ -1,33 +1,62 @@
-"""The Python API. The site, the command line and the MCP server all answer through it."""
+"""The Python API. The site, the command line and the MCP server all answer through it.
 
-from collections.abc import Iterable, Iterator
+A method imports its job's module when it is called, so that searching pays for none of them.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, Unpack
 
-from kernelindex.index.indexing import open_store
+from kernelindex.index.indexing import finish_indexing, open_store
 from kernelindex.model.claim import Claim
+from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
-from kernelindex.model.origin import Work
+from kernelindex.model.origin import Origin, Work
+from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.terms import Bound, Metric, Shape
 from kernelindex.search import Results, Searcher
 from kernelindex.search.compare import Comparison, compare
 from kernelindex.search.workload import Ranking, rank_workload
-from kernelindex.store import Store
+from kernelindex.store import Store, browse
 from kernelindex.store.history import Event
 from kernelindex.store.reruns import StoredRerun
 
 if TYPE_CHECKING:
-    from kernelindex.audit import Finding, PeakShare
+    from kernelindex.audit.findings import Finding
+    from kernelindex.audit.peaks import PeakShare
+    from kernelindex.index.check import Check, CheckReport
+    from kernelindex.index.exports import ExportReport, ImportReport
+    from kernelindex.index.ingest import Outcome
+    from kernelindex.index.publish import Published
+    from kernelindex.index.sync import Synced
+    from kernelindex.index.targets import IngestReport, ReadOptions
+    from kernelindex.search.advice import Alternative
+    from kernelindex.sources.catalog import Entry
+
+# Takes what is being worked on, the steps done, and how many there are, if that is known.
+Progress = Callable[[str, int, int | None], None]
+
+
+def _do_nothing(*arguments: object) -> None:
+    pass
 
 
 class Index:
-    """One index file. Safe to share between threads; use it in a `with` block or close it.
+    """One index file. It is safe to share between threads. Use it in a `with` block or close it.
 
-    With no path it opens the user's own index. A new one starts with the starter claims, unless
-    it is opened `read_only`, which never creates or changes a file. `note` receives progress and
-    warnings.
+    A method that takes a claim's id also takes a former id, or the first eight characters of
+    either. `as_of` is a day, and answers as the index stood at its end (UTC).
+
+    Args:
+        path: The file. The default is `$KERNELINDEX_DB`, or else the user's own index.
+        read_only: Never create or change the file. Otherwise a new one gets the starter claims.
+        note: Called with each line of progress or warning.
     """
 
     def __init__(
@@ -35,6 +64,8 @@ class Index:
     ) -> None:
         self.store: Store = open_store(path, note, read_only=read_only)
         self.searcher = Searcher(self.store)
+        self.path = self.store.path
+        self.note = note
 
     def __enter__(self) -> Self:
         return self
@@ -43,54 +74,100 @@ class Index:
         self.close()
 
     def close(self) -> None:
+        """Close the file."""
         self.store.close()
+
+    # Searching
 
     def search(
         self, query: str = "", *, sort: str = "relevance", as_of: str | date | None = None
     ) -> Results:
-        """Iterate over the result for every claim, or ask it for pages, sweeps and facets."""
+        """Find claims. Iterate over the result, or ask it for pages, sweeps and facets.
+
+        Args:
+            query: Words and filters, such as "attention gpu:H100". Empty matches everything.
+            sort: One of relevance, newest, oldest, highest, lowest and source.
+        """
         return self.searcher.search(query, sort=sort, as_of=as_of)
 
-    def show(self, claim_id: str, *, as_of: str | date | None = None) -> Claim:
-        """Takes an id, or one that the claim used to have."""
-        return next(self.searcher.claims_at([self.store.row_of(claim_id)], as_of))
+    def completions(self, text: str) -> list[Alternative]:
+        """List ways to finish the last term of a query, with how many claims each finds."""
+        from kernelindex.search.advice import completions
 
-    def findings(self, claim_id: str) -> list["Finding"]:
-        """Each of the claim's flags, explained with its numbers."""
-        from kernelindex.audit import findings
-
-        return findings(self.searcher, self.show(claim_id))
-
-    def peak_share(self, claim_id: str) -> "PeakShare | None":
-        """How near the figure, or the timing that a speedup rests on, is to the GPU's peak."""
-        from kernelindex.audit import peak_share
-
-        claim = self.show(claim_id)
-        return peak_share(self.show(claim.linked("subject_timing") or claim.id))
-
-    def why_not_rerunnable(self, claim_id: str) -> list[str]:
-        """What is missing for `kernelindex rerun`; empty if nothing is."""
-        from kernelindex.rerun.adapters.eligibility import missing_for_rerun
-
-        claim = self.show(claim_id)
-        return [] if claim.rerunnable else missing_for_rerun(claim)
-
-    def history(self, claim_id: str) -> list[Event]:
-        """When the figure appeared, changed and vanished, oldest first."""
-        return self.store.history(claim_id)
-
-    def reruns(self, claim_id: str) -> list[StoredRerun]:
-        """Newest first, imported ones included."""
-        return self.store.reruns(self.show(claim_id).id)
+        return completions(self.searcher, text)
 
     def compare(self, claim_ids: Iterable[str]) -> Comparison:
+        """Rank 2 to 8 claims, or say why they cannot be ranked."""
         claims = list({claim.id: claim for claim in map(self.show, _listed(claim_ids))}.values())
         baselines = [claim.linked("baseline_timing") for claim in claims]
         return compare(claims, [self.show(other) if other else None for other in baselines])
 
     def workload(self, claim_id: str, *, limit: int = 50) -> Ranking:
-        """Who is fastest at this claim's work, shape and dtype on its GPU."""
+        """Rank the `limit` fastest results for this claim's operation, shape, dtype and GPU."""
         return rank_workload(self.searcher, claim_id, limit)
+
+    def sources(self) -> list[browse.Source]:
+        """List the sources that have claims in this index, the largest first."""
+        return browse.sources(self.store.connection, dict(self.search().facet("source")))
+
+    def versions(self, document: str) -> list[Origin]:
+        """List the stored versions of a claim's `provenance.document`, oldest first by branch."""
+        return [version.origin for version in self.store.versions(document)]
+
+    def related_series(self, series: str, differing: Literal["subject", "baseline"]) -> list[str]:
+        """List the series of the same document that differ from this one only in one field."""
+        return browse.related_series(self.store.connection, series, differing)
+
+    def connect(self) -> sqlite3.Connection:
+        """Open a read-only SQLite connection, for queries of the views. The caller closes it."""
+        return self.store.connect()
+
+    # One claim
+
+    def show(self, claim_id: str, *, as_of: str | date | None = None) -> Claim:
+        """Return the claim, or raise `NotFoundError`."""
+        return next(self.searcher.claims_at([self.store.row_of(claim_id)], as_of))
+
+    def findings(self, claim_id: str) -> list[Finding]:
+        """Explain each of the claim's flags, with its numbers."""
+        from kernelindex.audit.findings import findings
+
+        return findings(self.searcher, self.show(claim_id))
+
+    def peak_share(self, claim_id: str) -> PeakShare | None:
+        """Say how near the figure, or the timing that a speedup rests on, is to the GPU's peak."""
+        from kernelindex.audit.peaks import peak_share
+
+        claim = self.show(claim_id)
+        return peak_share(self.show(claim.linked("subject_timing") or claim.id))
+
+    def history(self, claim_id: str) -> list[Event]:
+        """List when the figure appeared, changed and vanished, oldest first."""
+        return self.store.history(claim_id)
+
+    def former_ids(self, claim_id: str) -> list[str]:
+        """List the other ids that lead to this claim."""
+        return self.store.ids_of(claim_id)[1:]
+
+    def series_of(self, claim_id: str) -> str:
+        """Return the id of the claim's series, as the query term `series:` takes it."""
+        return self.store.series_of(claim_id)
+
+    def speedups_of(self, claim_id: str) -> list[Claim]:
+        """List the speedups that have this claim as their subject's timing."""
+        return self.store.speedups_of(claim_id)
+
+    def origin(self, claim_id: str) -> Origin:
+        """Return the address, version and credit of the document that the claim was read from."""
+        return self.store.version_of(claim_id).origin
+
+    def snapshot(self, claim_id: str) -> Snapshot | None:
+        """Return the document that the claim was read from, if the index holds its bytes."""
+        version = self.store.version_of(claim_id)
+        data = self.store.content(version.sha256)
+        return Snapshot(version.origin, data, version.hints) if data else None
+
+    # Citing
 
     def cite(
         self,
@@ -100,7 +177,11 @@ class Index:
         format: str = "bibtex",
         as_of: str | date | None = None,
     ) -> str:
-        """Citations for these claims, and for every claim that the query finds."""
+        """Return citations for these claims, and for every claim that `query` finds.
+
+        Args:
+            format: One of bibtex, biblatex, csl-json, ris, markdown and latex-table.
+        """
         return "".join(self.citations(claim_ids, query=query, format=format, as_of=as_of))
 
     def citations(
@@ -111,7 +192,7 @@ class Index:
         format: str = "bibtex",
         as_of: str | date | None = None,
     ) -> Iterator[str]:
-        """The same text as `cite`, in pieces. Bad ids, queries and formats raise at once."""
+        """Stream the text of `cite` in pieces. Bad ids, queries and formats raise at once."""
         from kernelindex.cite import render
 
         named = {self._whole_id(one): self.show(one, as_of=as_of) for one in _listed(claim_ids)}
@@ -120,14 +201,14 @@ class Index:
         as_named = (claim.model_copy(update={"id": key}) for key, claim in named.items())
         cited = {claim.id for claim in named.values()}
         claims = chain(as_named, (claim for claim in found if claim.id not in cited))
-        return render(format, self._credited(claims))
+        return render(format, self._with_works(claims))
 
     def _whole_id(self, typed: str) -> str:
         return next(
             key for key in self.store.ids_of(typed) if key.startswith(typed.strip().lower())
         )
 
-    def _credited(self, claims: Iterable[Claim]) -> Iterator[tuple[Claim, Work | None]]:
+    def _with_works(self, claims: Iterable[Claim]) -> Iterator[tuple[Claim, Work | None]]:
         @cache
         def work(document: str, sha256: str) -> Work | None:
             versions = self.store.versions(document)
@@ -136,7 +217,233 @@ class Index:
         for claim in claims:
             yield claim, work(claim.provenance.document, claim.provenance.sha256)
 
+    # Reading sources
 
-def _listed(claim_ids: Iterable[str]) -> Iterable[str]:
-    """A lone id is a string, which would iterate as characters."""
-    return [claim_ids] if isinstance(claim_ids, str) else claim_ids
+    def ingest(
+        self,
+        targets: str | Path | Iterable[str | Path],
+        *,
+        progress: Progress = _do_nothing,
+        on_result: Callable[[Outcome], object] = _do_nothing,
+        **options: Unpack[ReadOptions],
+    ) -> IngestReport:
+        """Add the claims in files, folders, git repositories, URLs, arXiv ids, DOIs or feeds.
+
+        A named document that cannot be read raises, and nothing is added. One that came with a
+        folder or repository is skipped, and listed in the report.
+
+        Args:
+            progress: Called with a label, the documents done and their total.
+            on_result: Called with each document's outcome, once it is stored.
+            options: How to read the targets, and what they leave unsaid. See `ReadOptions`.
+        """
+        from kernelindex.index.ingest import ingest
+        from kernelindex.index.targets import IngestReport, open_targets
+
+        names = [str(targets)] if isinstance(targets, str | Path) else list(map(str, targets))
+        report = IngestReport(self.note)
+        with open_targets(names, options, self.note) as items:
+            for outcome in ingest(self.store, items, partial(progress, "Reading")):
+                on_result(outcome)
+                report.add(outcome)
+        report.finish(names)
+        return report
+
+    @staticmethod
+    def known_sources() -> list[Entry]:
+        """List the sources that `sync` can pull, by kind and name."""
+        from kernelindex.sources.catalog import load_catalog
+
+        return sorted(load_catalog().values(), key=lambda entry: (entry.kind, entry.name))
+
+    def sync(
+        self,
+        sources: Iterable[str] = (),
+        *,
+        latest: bool = False,
+        save: Path | str | None = None,
+        from_folder: Path | str | None = None,
+        progress: Progress = _do_nothing,
+        on_result: Callable[[Synced], object] = _do_nothing,
+    ) -> list[Synced]:
+        """Pull known sources. One that fails has `errors` in its result, and the rest go on.
+
+        Args:
+            sources: Names, NAME:PART, patterns or .toml files. Default: all with an open licence.
+            latest: Pull upstream's newest instead of the pins.
+            save: Also write the files to this folder, with a manifest.
+            from_folder: Read a folder that `save` wrote, instead of the network.
+            progress: Called with a source's name, the documents done and their total, if known.
+            on_result: Called with each source's result, once it is stored.
+        """
+        from kernelindex.index.sync import sync
+        from kernelindex.index.targets import open_sources
+        from kernelindex.sources.pull.save import Saver
+
+        if latest and from_folder:
+            raise InputError("--from reads what was saved. Give --latest when you save.")
+        results = []
+        with open_sources(_listed(sources), latest, from_folder, self.note) as tasks:
+            for result in sync(self.store, tasks, Saver(Path(save)) if save else None, progress):
+                on_result(result)
+                results.append(result)
+        return results
+
+    def check(
+        self,
+        claim_ids: Iterable[str] | None = None,
+        *,
+        query: str | None = None,
+        on_result: Callable[[Check], object] | None = None,
+    ) -> CheckReport:
+        """Find figures again at their pinned sources, and see whether the sources have changed.
+
+        Nothing is written. With neither ids nor a query, every claim is checked.
+
+        Args:
+            query: Also check every claim that this search finds.
+            on_result: Called with each result. The report then keeps only their counts.
+        """
+        from kernelindex.index.check import check_all
+
+        named = [self.show(claim_id) for claim_id in _listed(claim_ids or ())]
+        is_search = query is not None or claim_ids is None
+        found = self.search(query or "", sort="source") if is_search else ()
+        return check_all(self.store, chain(named, found), self.note, on_result)
+
+    # Editing
+
+    def add(
+        self,
+        figure: str,
+        *,
+        subject: str,
+        url: str | None = None,
+        metric: Metric | None = None,
+        bound: Bound = "exact",
+        baseline: str | None = None,
+        gpu: str | None = None,
+        dtype: str | None = None,
+        operation: str | None = None,
+        shape: Shape | str | None = None,
+        quote: str | None = None,
+    ) -> Claim:
+        """Add a claim by hand, and return it. Adding the same one again changes nothing.
+
+        Args:
+            figure: A number or a range with its unit, such as "2.1x", "12.5 ms" or "2-3x".
+            subject: What was measured.
+            url: Where the figure is stated. Without it, the claim is never published.
+            metric: The default follows from the unit.
+            shape: Named axes, as {"M": 4096, "N": 1024} or "M=4096,N=1024".
+            quote: The source's own words.
+        """
+        from kernelindex.index.edit import ManualClaim, add_claim
+
+        entered = ManualClaim(
+            figure, subject, url, metric, bound, baseline, gpu, dtype, operation, shape, quote
+        )
+        claim_id = add_claim(self.store, entered, self.note)
+        finish_indexing(self.store)
+        return self.show(claim_id)
+
+    def correct(
+        self,
+        claim_id: str,
+        changes: Mapping[str, Any] | None = None,
+        /,
+        *,
+        note: str | None = None,
+        **fields: Any,
+    ) -> Claim:
+        """Change a claim's fields, and return it. The edit shows as yours and outlasts `ingest`.
+
+        Args:
+            changes, fields: New values by field, as a mapping or as keywords such as gpu="H100".
+                None means unknown. Naming a GPU also sets its variant, architecture and vendor.
+            note: Why, for whoever reads the claim.
+        """
+        from kernelindex.index.edit import normalise_changes
+
+        self.store.correct(claim_id, normalise_changes({**(changes or {}), **fields}), note)
+        finish_indexing(self.store)
+        return self.show(claim_id)
+
+    def hide(
+        self, claim_ids: Iterable[str], *, note: str | None = None, undo: bool = False
+    ) -> list[Claim]:
+        """Keep claims out of searches, and return them. If one id is unknown, none is hidden.
+
+        Args:
+            note: Why, for whoever reads the claim.
+            undo: Show the claims again.
+        """
+        ids = list(_listed(claim_ids))
+        with self.store.writing():
+            for claim_id in ids:
+                self.store.correct(claim_id, {"hidden": not undo}, note)
+        finish_indexing(self.store)
+        return [self.show(claim_id) for claim_id in ids]
+
+    # Sharing
+
+    def export(
+        self, output: Path | str | BinaryIO, *, query: str | None = None, name: str | None = None
+    ) -> ExportReport:
+        """Write claims, history, corrections, recipes and reruns for another index to import.
+
+        Private files are included. To share with the public, use `publish`.
+
+        Args:
+            output: A path, which is compressed if it ends in .gz, or a file open for bytes.
+            query: Write only these claims, with those that they rest on or replace.
+            name: Whose reruns these are. The default is the login name.
+        """
+        from kernelindex.index.exports import export
+
+        rows = None if query is None else self.search(query).rows()
+        return export(self.store, output, rows, name)
+
+    def import_file(self, path: Path | str, *, name: str | None = None) -> ImportReport:
+        """Merge an export, or the result of a rerun bundle, whole or not at all. Nothing is run.
+
+        Args:
+            name: Whose it is, for the result of a bundle that someone else wrote.
+        """
+        from kernelindex.index.exports import import_file
+
+        report = import_file(self.store, Path(path), name)
+        finish_indexing(self.store)
+        return report
+
+    def publish(self, folder: Path | str) -> Published:
+        """Write a read-only copy that is fit for public hosting, as kernelindex.db in `folder`.
+
+        It holds no private file, hidden claim, snapshot, recipe, command output or local path.
+        """
+        from kernelindex.index.publish import publish
+
+        return publish(self.store, Path(folder))
+
+    @property
+    def is_published(self) -> bool:
+        """Whether this file is a copy that `publish` wrote."""
+        return bool(self.store.meta("published"))
+
+    # Reruns
+
+    def why_not_rerunnable(self, claim_id: str) -> list[str]:
+        """List what a rerun of the claim lacks, in sentences. The list is empty if it can run."""
+        from kernelindex.rerun.adapters.eligibility import missing_for_rerun
+
+        claim = self.show(claim_id)
+        return [] if claim.rerunnable else missing_for_rerun(claim)
+
+    def reruns(self, claim_id: str) -> list[StoredRerun]:
+        """List the claim's stored reruns, imported ones included, newest first."""
+        return self.store.reruns(self.show(claim_id).id)
+
+
+def _listed(names: Iterable[str]) -> Iterable[str]:
+    """Take a lone string for a list of one, not for its characters."""
+    return [names] if isinstance(names, str) else names

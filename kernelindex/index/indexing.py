@@ -38,7 +38,7 @@ def _start(store: Store) -> None:
             return  # another process got there first
         count = 0
         if os.environ.get("KERNELINDEX_STARTER") != "0" and not store.documents():
-            from kernelindex.index.starter import load_starter
+            from kernelindex.index.exports import load_starter
 
             count = load_starter(store)
             finish_indexing(store)

@@ -51,13 +51,15 @@ _PLAIN_NAME = re.compile(r"\w[\w .+-]{0,60}(?:/\w[\w.+-]{0,60})?")
 
 @dataclass(frozen=True)
 class Published:
+    """The copy that `Index.publish` wrote."""
+
     path: Path
     claims: int
     withheld: dict[str, int]  # documents left out, by source
 
 
 def publish(store: Store, folder: Path) -> Published:
-    """The copy is built anew, so nothing that was left out lingers in its free pages."""
+    """Build the copy anew, so that nothing that was left out lingers in its free pages."""
     target = folder / FILE_NAME
     _check_replaceable(store, target)
     selection = _PublicLines(store)
@@ -70,15 +72,14 @@ def publish(store: Store, folder: Path) -> Published:
                 finish_indexing(copy)
                 copy.set_meta("starter_claims", 0)
                 copy.set_meta("published", 1)
-                # One file with no write-ahead log opens on a read-only disk.
-                copy.connection.executescript("PRAGMA journal_mode = DELETE; VACUUM")
+                copy.compact()
             if target.exists():
                 copy_permissions(target, copy.path)
             copy.path.chmod(copy.path.stat().st_mode & 0o444 if target.exists() else 0o444)
             copy.path.replace(target)
     except OSError as error:
         raise InputError(f"{folder}: cannot be written ({error.strerror}).") from error
-    return Published(target, claims, selection.withheld)
+    return Published(target, claims, dict(selection.withheld))
 
 
 def _check_replaceable(store: Store, target: Path) -> None:
@@ -128,7 +129,7 @@ def _is_plain(value: Any) -> bool:
 
 
 class _PublicLines:
-    """Rewrites an export. A document keeps its public versions, and is judged by those alone."""
+    """Filters an export. A document keeps its public versions, and statuses follow from those."""
 
     def __init__(self, store: Store) -> None:
         self.withheld: Counter[str] = Counter()

@@ -121,6 +121,10 @@ class Database:
                 self._local.writing = False
                 connection.rollback()
 
+    def compact(self) -> None:
+        """Make the index one file with no write-ahead log, which opens on a read-only disk."""
+        self.connection.executescript("PRAGMA journal_mode = DELETE; VACUUM")
+
     def _execute_when_free(self, statement: str) -> None:
         # Polling in Python keeps Ctrl-C working, which SQLite's own wait does not.
         self.connection.execute("PRAGMA busy_timeout = 0")

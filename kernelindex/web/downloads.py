@@ -1,20 +1,33 @@
-"""Stream exports of any size without holding up the pages."""
+"""Stream files of any size, and write CSV that a spreadsheet opens as data, not formulas."""
 
 import asyncio
-from collections.abc import Iterator
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from operator import attrgetter
 from typing import Any
 
-from kernelindex.web.answers import Download
-from kernelindex.web.guard import Receive, Send
+from pydantic_core import to_json
+
+from kernelindex.model.claim import Claim, Provenance
+from kernelindex.web.http import Download, Receive, Send
 
 _CHUNK_CHARACTERS = 128 * 1024
 _MOST_AT_ONCE = 8
 _STALLED_SECONDS = 60
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff]*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_OWN_FIELDS = [name for name in Claim.model_fields if name not in ("provenance", "hidden")]
+_NESTED_FIELDS = ("shape", "context", "links", "corrections")
+_ROWS_AT_ONCE = 100
+_provenance_cells = attrgetter(*Provenance.model_fields)
 
 
 class Downloads:
-    """One thread writes them all in turns, which leaves the rest of the server its share."""
+    """Writes all downloads in turns on one thread, so that they cannot hold up the pages."""
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "download")
@@ -26,7 +39,7 @@ class Downloads:
     async def send(
         self, download: Download, request: Any, send: Send, headers: dict[str, str]
     ) -> None:
-        """A failure breaks the connection, so a file that is cut short never looks whole."""
+        """Stream a download. A failure breaks the connection, so a short file never looks whole."""
         headers = {
             **headers,
             "content-type": f"{download.media_type}; charset=utf-8",
@@ -65,3 +78,31 @@ def _next_chunk(pieces: Iterator[str]) -> bytes:
         if size >= _CHUNK_CHARACTERS:
             break
     return "".join(taken).encode()
+
+
+def as_text(cell: str) -> str:
+    """Put an apostrophe before a cell that would run as a formula. Numbers stay numbers."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return text.getvalue()
+
+
+def csv_lines(claims: Iterable[Claim]) -> Iterator[str]:
+    """Write a header, then a line for each claim. Nested fields are written as JSON."""
+    yield csv_text([[*_OWN_FIELDS, *Provenance.model_fields]])
+    rows = map(_row, claims)
+    while lines := csv_text(islice(rows, _ROWS_AT_ONCE)):
+        yield lines
+
+
+def _row(claim: Claim) -> list[object]:
+    fields = {**vars(claim), "flags": " ".join(claim.flags)}
+    for name in _NESTED_FIELDS:
+        fields[name] = to_json(fields[name]).decode() if fields[name] else None
+    return [*map(fields.get, _OWN_FIELDS), *_provenance_cells(claim.provenance)]

@@ -9,13 +9,12 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.errors import InputError
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers import text
 from kernelindex.readers.grid import open_grids, plain_number
-from kernelindex.search.terms import filter_text
-from kernelindex.web.public import PublicIndex
 
 _NEIGHBOURS = 2
 _LONGEST_LINE = 600
@@ -43,22 +42,20 @@ class Excerpt:
 
 
 def excerpt_of(index: PublicIndex, claim: Claim) -> Excerpt | None:
-    """None where the index lacks the document's bytes, or the place is a page of a PDF."""
+    """Cut out the rows around a figure. A PDF has none, nor has a document that is not stored."""
     where = claim.provenance
     if not (where.line or where.pointer):
         return None
-    hides_some = index.searcher.search(
-        f"{filter_text('document', where.document[-900:])} hidden:yes"
-    )
+    hides_some = index.has_hidden_claims(where.document)
     with _one_at_a_time:
-        data = index.store.content(where.sha256)
-        if not data:
+        snapshot = index.snapshot(claim.id)
+        if snapshot is None:
             return None
         try:
-            excerpt = _read(Snapshot(index.store.version_of(claim.id).origin, data), where)
+            excerpt = _read(replace(snapshot, hints=Hints()), where)
         except (InputError, LookupError, ValueError):
             return None
-    rows = [row for row in excerpt.rows if row.is_claim or not hides_some.total]
+    rows = [row for row in excerpt.rows if row.is_claim or not hides_some]
     own = next((row for row in rows if row.is_claim), None)
     if own is None:
         return None
@@ -115,7 +112,7 @@ def _table(snapshot: Snapshot, wanted: int, sheet: str | None) -> Excerpt:
 
 
 def _record_on_line(snapshot: Snapshot, line: int) -> Any:
-    """None unless the file has a record to a line."""
+    """Parse one line, if the file has a JSON record to a line."""
     written = dict(_numbered_lines(snapshot, line, line))[line]
     try:
         return json.loads(written) if re.match(r"\s*[{\[]", written) else None
@@ -124,7 +121,7 @@ def _record_on_line(snapshot: Snapshot, line: int) -> Any:
 
 
 def _fields(record: Any, steps: list[str]) -> Excerpt:
-    """The fields of the object that holds the figure."""
+    """List the fields of the object that holds the figure."""
     for step in steps[:-1]:
         record = record[int(step) if isinstance(record, list) else step]
     items = record.items() if isinstance(record, dict) else enumerate(record)

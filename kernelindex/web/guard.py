@@ -1,4 +1,4 @@
-"""What holds for every request, on Datasette's pages as on ours."""
+"""Middleware that checks every request and response, on Datasette's pages as on ours."""
 
 import csv
 import io
@@ -10,11 +10,8 @@ from typing import Any
 
 from datasette import Response
 
-from kernelindex.web.spreadsheet import csv_text
-
-Message = dict[str, Any]
-Send = Callable[[Message], Awaitable[None]]
-Receive = Callable[[], Awaitable[Message]]
+from kernelindex.web.downloads import csv_text
+from kernelindex.web.http import Message, Receive, Send
 
 _LONGEST_ADDRESS = 16_000
 _HEADERS = [
@@ -49,7 +46,7 @@ class Guard:
         return await self._app({**scope, "headers": headers}, receive, send)
 
     def _host_refusal(self, scope: Message) -> Any:
-        """A web page can point its own name at 127.0.0.1, and would then be able to read us."""
+        """Refuse unknown host names, since a page can point its own at 127.0.0.1 to read us."""
         address, _ = scope.get("server") or ("", None)
         if "*" in self._hosts or not _is_loopback(address):
             return None
@@ -86,7 +83,7 @@ def _refusal(scope: Message) -> Any:
 
 
 def _is_broken_cookie(name: bytes, value: bytes) -> bool:
-    """Other programs on one host share its cookies, and Datasette fails on some of theirs."""
+    # Other programs on one host share its cookies, and Datasette fails on some of theirs.
     try:
         if name == b"cookie":
             SimpleCookie().load(value.decode("latin-1"))
@@ -105,7 +102,7 @@ def _with_safety_headers(send: Send) -> Send:
 
 
 def _keeping_formulas_as_text(send: Send) -> Send:
-    """Datasette sends its CSV one whole row to a message."""
+    """Escape formulas in Datasette's CSV, which it sends one whole row to a message."""
     is_csv = False
 
     async def sending(message: Message) -> None:

@@ -31,7 +31,7 @@ def _is_index(path: Path) -> bool:
 
 
 def site_of(datasette: Any) -> "Site | None":
-    """The site that this Datasette serves, set up when it is first asked for."""
+    """Return the site that this Datasette serves, setting it up on the first call."""
     if not hasattr(datasette, "kernelindex_site"):
         datasette.kernelindex_site = None
         if len(datasette.files) == 1 and _is_index(Path(datasette.files[0])):
@@ -56,14 +56,16 @@ def asgi_wrapper(datasette: Any) -> Any:
     from kernelindex.web.guard import Guard
 
     hosts = (datasette.plugin_config("kernelindex") or {}).get("allowed_hosts", [])
-    return partial(Guard, allowed_hosts=["*"] if site.index.store.meta("published") else hosts)
+    return partial(Guard, allowed_hosts=["*"] if site.index.is_published else hosts)
 
 
 @hookimpl
 def prepare_connection(conn: sqlite3.Connection, database: str, datasette: Any) -> None:
     site = site_of(datasette)
     if site and database == site.views.name:
-        site.views.restrict(conn)
+        from kernelindex.store.browse import restrict
+
+        restrict(conn)
 
 
 @hookimpl(wrapper=True)
@@ -73,7 +75,7 @@ def handle_exception(
     # Datasette runs every handler offered, and its own prints a long traceback for each 404.
     handlers = yield
     site = site_of(datasette)
-    return [site.refusal(request, exception)] if site else handlers
+    return [site.error_page(request, exception)] if site else handlers
 
 
 @hookimpl

@@ -14,7 +14,8 @@ from kernelindex.model import wording as claim_wording
 from kernelindex.model.origin import is_web_link
 from kernelindex.model.units import format_number, format_value
 from kernelindex.search.terms import filter_text
-from kernelindex.web import links, wording
+from kernelindex.web import wording
+from kernelindex.web.http import named_url, url
 
 _FOLDER = Path(__file__).parent
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -54,8 +55,8 @@ class Renderer:
             assets=_ASSET_URLS,
             tables_url=tables_url,
             version=__version__,
-            url=links.url,
-            named_url=links.named_url,
+            url=url,
+            named_url=named_url,
             filter_text=filter_text,
             CITATION_FORMATS=FORMATS,
             FINDINGS=wording.FINDINGS,

@@ -12,8 +12,9 @@ import uvicorn
 from datasette.app import Datasette
 from datasette.plugins import pm
 
+from kernelindex.index.index import Index
 from kernelindex.model.errors import InputError
-from kernelindex.model.notes import Note
+from kernelindex.model.notes import Note, ignore
 from kernelindex.web import plugin
 
 _SETTINGS = {
@@ -28,7 +29,7 @@ _SHUTDOWN_SECONDS = 2
 
 
 def create_datasette(path: Path, allowed_hosts: Iterable[str] = ()) -> Any:
-    """A Datasette that serves this index; its `app()` is the ASGI application."""
+    """Make a Datasette that serves this index. Its `app()` is the ASGI application."""
     if not pm.is_registered(plugin):  # as in a checkout that is not installed
         pm.register(plugin)
     plugins = {"kernelindex": {"allowed_hosts": list(allowed_hosts)}}
@@ -52,7 +53,7 @@ def listen(host: str, port: int) -> socket.socket:
         else:
             problem = f"Cannot listen on {host}: {error.strerror}. Check --host."
         raise InputError(problem) from error
-    # Without this, each reply on a kept connection waits 40 ms for an acknowledgement.
+    # Without this, each response on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -74,16 +75,33 @@ def create_server(datasette: Any) -> uvicorn.Server:
 
 
 def serve(
-    path: Path, listener: socket.socket, note: Note, allowed_hosts: Iterable[str] = ()
+    path: Path | str | None = None,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8001,
+    allowed_hosts: Iterable[str] = (),
+    note: Note = ignore,
 ) -> None:
-    """Serve until interrupted."""
-    is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
-    datasette = create_datasette(path, allowed_hosts if is_local else ["*"])
-    site = plugin.site_of(datasette)
-    if site is None:
-        raise InputError(f"{path} is not a KernelIndex index. Check --db.")
-    with closing(site), suppress(KeyboardInterrupt):
-        results = site.index.search()
-        results.facets()  # loads what the first visitor would otherwise wait for
-        note(f"Serving {results.total:,} claims at {address_of(listener)} (Ctrl-C stops it)")
-        create_server(datasette).run([listener])
+    """Serve an index's site, read-only, until the process is interrupted.
+
+    Args:
+        path: The index file, as `Index` takes it.
+        host: The address to listen on. 0.0.0.0 shows the index to everyone who can reach it.
+        port: 0 picks a free one.
+        allowed_hosts: More host names to answer to, as a proxy on this machine needs.
+        note: Called with the site's address, once it is ready.
+    """
+    with listen(host, port) as listener:
+        # The site cannot write, so a new index is made, or an old one upgraded, before it starts.
+        with Index(path, note=note) as index:
+            path = index.path
+        is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        datasette = create_datasette(path, (host, *allowed_hosts) if is_local else ["*"])
+        site = plugin.site_of(datasette)
+        if site is None:
+            raise InputError(f"{path} is not a KernelIndex index. Check --db.")
+        with closing(site), suppress(KeyboardInterrupt):
+            results = site.index.search()
+            results.facets()  # loads what the first visitor would otherwise wait for
+            note(f"Serving {results.total:,} claims at {address_of(listener)} (Ctrl-C stops it)")
+            create_server(datasette).run([listener])

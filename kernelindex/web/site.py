@@ -1,4 +1,4 @@
-"""Answer requests from a read-only index, off the event loop."""
+"""PageResult requests from a read-only index, off the event loop."""
 
 import asyncio
 import logging
@@ -13,11 +13,11 @@ from datasette import Forbidden, Response
 from datasette.utils import tilde_decode
 from pydantic_core import to_json
 
+from kernelindex.index.visible import PublicIndex
 from kernelindex.model.errors import InputError, KernelIndexError, NotFoundError
-from kernelindex.web.answers import Answer, Download, Page, Redirect, Visit
 from kernelindex.web.downloads import Downloads
+from kernelindex.web.http import Download, Page, PageResult, Redirect, Request
 from kernelindex.web.pages import ROUTES, PageFunction
-from kernelindex.web.public import PublicIndex
 from kernelindex.web.rendering import ASSETS, Renderer
 from kernelindex.web.sql import PublicViews
 
@@ -43,7 +43,7 @@ class Site:
 
     def __init__(self, datasette: Any, path: Path) -> None:
         self.index = PublicIndex(path)
-        self.views = PublicViews(datasette, self.index.store)
+        self.views = PublicViews(datasette, self.index)
         self._datasette = datasette
         self._replace_database()
         self._renderer = Renderer(tables_url=datasette.urls.database(self.views.name))
@@ -74,7 +74,7 @@ class Site:
                 request.actor, "view-instance", None, True
             ):
                 raise Forbidden("view-instance")
-            respond = partial(self._respond, function, _visit_of(request))
+            respond = partial(self._respond, function, _request_of(request))
             response = await asyncio.get_running_loop().run_in_executor(self._threads, respond)
             if isinstance(response, Download):
                 return await self._downloads.send(response, request, send, _FRESH)
@@ -82,49 +82,50 @@ class Site:
 
         return view
 
-    def _respond(self, function: PageFunction, visit: Visit) -> Any:
+    def _respond(self, function: PageFunction, request: Request) -> Any:
         try:
-            return self._response(function(self.index, visit), visit.suffix)
+            return self._response(function(self.index, request), request.suffix)
         except KernelIndexError as error:
             status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
-            return self._error(str(error), status, visit)
+            return self._error(str(error), status, request)
         except Exception:
             log.exception("A page failed.")
-            return self._error("KernelIndex failed. The server's log says where.", 500, visit)
+            return self._error("KernelIndex failed. The server's log says where.", 500, request)
 
-    def _response(self, answer: Answer, suffix: str) -> Any:
-        if isinstance(answer, Redirect):
-            return Response.redirect(answer.url)
-        if isinstance(answer, Download):
-            return answer
+    def _response(self, result: PageResult, suffix: str) -> Any:
+        if isinstance(result, Redirect):
+            return Response.redirect(result.url)
+        if isinstance(result, Download):
+            return result
         if suffix == "json":
-            body = to_json(answer.data, inf_nan_mode="null")
-            return Response(body, answer.status, dict(_FRESH), _MEDIA_TYPES["json"])
-        text = self._renderer.render(answer.template, {**answer.data, **answer.extras})
-        media_type = _MEDIA_TYPES[answer.template.rpartition(".")[2]]
-        return Response(text, answer.status, dict(_FRESH), media_type)
+            body = to_json(result.data, inf_nan_mode="null")
+            return Response(body, result.status, dict(_FRESH), _MEDIA_TYPES["json"])
+        text = self._renderer.render(result.template, {**result.data, **result.extras})
+        media_type = _MEDIA_TYPES[result.template.rpartition(".")[2]]
+        return Response(text, result.status, dict(_FRESH), media_type)
 
-    def _error(self, message: str, status: int, visit: Visit) -> Any:
+    def _error(self, message: str, status: int, request: Request) -> Any:
         data = {"ok": False, "error": message, "status": status}
         return self._response(
-            Page("error.html", data, {"q": visit.text("q")}, status), visit.suffix
+            Page("error.html", data, {"q": request.text("q")}, status), request.suffix
         )
 
-    def refusal(self, request: Any, exception: Exception) -> Any:
-        """For errors on Datasette's own pages, which come of the SQL or parameters given."""
+    def error_page(self, request: Any, exception: Exception) -> Any:
+        """Explain an error on one of Datasette's own pages, caused by the SQL or parameters."""
         status = getattr(exception, "status", 400)
         message = str(getattr(exception, "message", exception))
         if getattr(exception, "title", None) == "SQL Interrupted":
             message = "The SQL took too long. Narrow it, or use the search page."
         elif status == 404:
             message = "There is no page at this address."
-        visit = Visit("", {}, suffix=request.path.rpartition(".")[2])
+        bare = Request("", {}, suffix=request.path.rpartition(".")[2])
         printable = message[:500].encode(errors="replace").decode()
-        return self._error(printable, status if status < 500 else 400, visit)
+        return self._error(printable, status if status < 500 else 400, bare)
 
 
-def _visit_of(request: Any) -> Visit:
-    return Visit(
+def _request_of(request: Any) -> Request:
+    """Take what a page needs from Datasette's own request."""
+    return Request(
         origin=f"{request.scheme}://{request.host}",
         parameters=parse_qs(request.query_string, keep_blank_values=True),
         name=tilde_decode(unquote(request.url_vars.get("name") or "")),

@@ -5,6 +5,7 @@ from typing import Any
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.units import base_scale, format_number, format_value
+from kernelindex.model.wording import counted
 
 FIELD_LABELS = {
     "gpu": "GPU",
@@ -58,12 +59,11 @@ def label(field: str) -> str:
 
 
 def count(number: int, noun: str = "") -> str:
-    plural = "" if number == 1 or not noun or noun.endswith("series") else "s"
-    return f"{number:,} {noun}{plural}".strip()
+    return counted(number, noun) if noun else f"{number:,}"
 
 
 def percent(share: float) -> str:
-    """Never rounds some to none, or nearly all to all."""
+    """Write a share as a percentage, never rounding it to 0% or 100%."""
     if 0 < share < 0.001:
         return "under 0.1%"
     if 0.999 < share < 1:
@@ -72,12 +72,12 @@ def percent(share: float) -> str:
 
 
 def ratio(value: float) -> str:
-    """Keeps its zeros, so that 1.070x lines up under 1.198x."""
+    """Write a ratio with its trailing zeros, so that 1.070x lines up under 1.198x."""
     return f"{value:.3f}x" if 0.1 <= value < 10 else format_value(value, "ratio")
 
 
 def amount(value: float, like: Claim) -> str:
-    """A value in base units, in the terms of a claim of the same series."""
+    """Write a value that is in base units in the unit of a claim of the same series."""
     if like.metric == "utilization":
         return percent(value)
     factor, base = base_scale(like.metric, like.unit)
@@ -87,7 +87,7 @@ def amount(value: float, like: Claim) -> str:
 
 
 def plain(value: Any) -> str:
-    """Any JSON value on one line."""
+    """Write any JSON value on one line."""
     if isinstance(value, dict):
         return ", ".join(f"{key}: {plain(inner)}" for key, inner in value.items())
     if isinstance(value, list):
@@ -96,7 +96,7 @@ def plain(value: Any) -> str:
 
 
 def setting_of(claim: Claim) -> str:
-    """What tells this claim's series from its neighbours: the problem, model and pass."""
+    """Say what tells this claim's series from others: the problem, model and pass."""
     problem = (claim.workload or "").partition("/")[2] or claim.operation or ""
     stated = [plain(claim.context[key]) for key in _TELLING_CONTEXT if key in claim.context]
     parts = [problem, *(text for text in stated if text not in problem)]
@@ -109,6 +109,6 @@ def with_unit(figure: float, unit: str | None) -> str:
 
 
 def date_of(claim: Claim) -> str | None:
-    """When it was measured, or else published."""
+    """Return the day when it was measured, or else published."""
     date = claim.measured_on or claim.provenance.published_at
     return date[:10] if date else None

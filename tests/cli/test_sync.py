@@ -3,7 +3,6 @@ import json
 
 import pytest
 
-from kernelindex.cli.commands import sync as sync_command
 from kernelindex.cli.progress import ProgressBar
 from kernelindex.sources.catalog import load_catalog
 from tests.readers.boards.test_gpumode import RUN
@@ -17,7 +16,7 @@ CUDA_L2 = "mnk,torch.matmul,cuBLAS-max\n8_8_8,1.5,0.9\n"
 @pytest.fixture
 def upstream(monkeypatch):
     upstream = Upstream()
-    monkeypatch.setattr(sync_command, "Fetcher", upstream.fetcher)
+    monkeypatch.setattr("kernelindex.sources.http.Fetcher", upstream.fetcher)
     for place, rows in zip(load_catalog()["kernelbench"].github, (4096, 16), strict=True):
         files = {PATH: json.dumps(TIMINGS), "KernelBench/level1/7_Softmax.py": f"rows = {rows}"}
         upstream.commit(files, place.commit, place.repo)

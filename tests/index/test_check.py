@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from kernelindex.index.check import check
-from kernelindex.index.extract import gather
 from kernelindex.index.index import Index
 from kernelindex.index.ingest import ingest
+from kernelindex.index.targets import gather
 from kernelindex.model.snapshot import Hints
 from kernelindex.sources.catalog import load_catalog
 from kernelindex.sources.pull import Session, pull

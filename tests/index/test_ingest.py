@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from kernelindex.index.extract import gather
 from kernelindex.index.index import Index
 from kernelindex.index.ingest import ingest
+from kernelindex.index.targets import gather
 from kernelindex.model.snapshot import Hints
 from tests.sources.rigs import Internet, Repo, feed_of, latex, page, readme, tar_of, web_server
 from tests.support import records, run

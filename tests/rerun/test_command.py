@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from kernelindex.cli.commands import rerun as rerun_command
+from kernelindex.cli import rerun as rerun_command
 from kernelindex.index.indexing import open_store
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure

@@ -9,9 +9,8 @@ import feedparser
 import pytest
 
 from kernelindex.cite import FORMATS
-from kernelindex.web.answers import Download
-from kernelindex.web.downloads import Downloads
-from kernelindex.web.spreadsheet import as_text
+from kernelindex.web.downloads import Downloads, as_text
+from kernelindex.web.http import Download
 from tests.support import ingest_version, run
 from tests.web.sample import FORMULA
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kernelindex.index.visible import PublicIndex
 from kernelindex.model.errors import StoreError
-from kernelindex.web.public import PublicIndex
 from tests.support import ingest_version
 from tests.web.sample import MARKUP, SECRET, addresses, words
 

@@ -1,6 +1,5 @@
 """The lines of an export. docs/sharing.md describes their order."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -10,7 +9,6 @@ from kernelindex.model.ids import ID_PATTERN
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints
 from kernelindex.model.terms import Bound, Method, Metric, Shape, Status
-from kernelindex.model.wording import counted
 from kernelindex.store.reruns import StoredRecipe, StoredRerun
 
 FORMAT = "kernelindex-export"
@@ -25,12 +23,6 @@ FIGURE_FIELDS = (
 ClaimId = Annotated[str, Field(pattern=f"^{ID_PATTERN.pattern}$")]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Count = Annotated[int, Field(ge=0, lt=2**63)]
-
-
-def counts_text(counts: Mapping[str, int]) -> str:
-    """ "12 claims, 1 rerun", from counts by kind of line."""
-    kinds = ["claim", *(kind for kind in ("correction", "rerun", "recipe") if counts.get(kind))]
-    return ", ".join(counted(counts.get(kind, 0), kind) for kind in kinds)
 
 
 class HeaderLine(Record):

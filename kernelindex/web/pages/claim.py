@@ -1,36 +1,38 @@
-"""Everything that the index knows about one claim."""
+"""The pages of one claim, of its workload, and of several claims side by side."""
 
 from kernelindex.cite import FORMATS
+from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim
+from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.eligibility import why_reference_only
+from kernelindex.search.compare import FEWEST, MOST
 from kernelindex.search.workload import why_unranked
 from kernelindex.store.history import Event
-from kernelindex.web.answers import Page, Visit
 from kernelindex.web.excerpt import excerpt_of
-from kernelindex.web.public import PublicIndex
+from kernelindex.web.http import Page, Request
 from kernelindex.web.reruns import agreement_of, shown
 
 
 def _successor(index: PublicIndex, claim: Claim, history: list[Event]) -> Claim | None:
-    """The current claim that has taken this one's place."""
+    """Find the current claim that has taken this one's place."""
     later = [claim.linked("corrected_by"), *(event.claim_id for event in reversed(history))]
     claims = (index.visible(other) for other in later if other != claim.id)
     return next((other for other in claims if other and other.status == "current"), None)
 
 
-def claim_page(index: PublicIndex, visit: Visit) -> Page:
-    as_of = visit.text("as_of") or None
-    claim = index.show(visit.name, as_of=as_of)
-    reruns, series = index.reruns(claim.id), index.store.series_of(claim.id)
+def claim_page(index: PublicIndex, request: Request) -> Page:
+    as_of = request.text("as_of") or None
+    claim = index.show(request.name, as_of=as_of)
+    reruns, series = index.reruns(claim.id), index.series_of(claim.id)
     linked = {link.relation: other for link in claim.links if (other := index.visible(link.id))}
     history = index.history(claim.id)
     data = {
         **dict(claim),
         "series": series,
-        "former_ids": index.store.ids_of(claim.id)[1:],
+        "former_ids": index.former_ids(claim.id),
         "excerpt": excerpt_of(index, claim),
         "linked": linked,
-        "speedups": index.store.speedups_of(claim.id),
+        "speedups": index.speedups_of(claim.id),
         "findings": index.findings(claim.id),
         "peak_share": index.peak_share(claim.id),
         "history": history,
@@ -47,6 +49,23 @@ def claim_page(index: PublicIndex, visit: Visit) -> Page:
         "reference_only": why_reference_only(claim),
         "series_size": index.search(f"series:{series}").total,
         "is_ranked": why_unranked(claim) is None,
-        "work": index.store.version_of(claim.id).origin.work,
+        "work": index.origin(claim.id).work,
     }
     return Page("claim.html", data, extras)
+
+
+def workload(index: PublicIndex, request: Request) -> Page:
+    limit = request.number("limit", 50, least=1, most=500)
+    ranking = index.workload(index.show(request.name).id, limit=limit)
+    return Page("workload.html", dict(ranking))
+
+
+def compare(index: PublicIndex, request: Request) -> Page:
+    ids = list(dict.fromkeys(request.texts("id") + request.texts("ids")))
+    if len(ids) > MOST:
+        raise InputError(f"Pick at most {MOST} claims to compare, not {len(ids)}.")
+    claims = list({claim.id: claim for claim in map(index.show, ids)}.values())
+    limits = {"fewest": FEWEST, "most": MOST}
+    if len(claims) < FEWEST and request.suffix != "json":
+        return Page("compare.html", {"claims": claims, "differences": [], "ranking": []}, limits)
+    return Page("compare.html", dict(index.compare(ids)), limits)

@@ -1,24 +1,26 @@
-"""The search page, its JSON and its suggestions."""
+"""The search page with its JSON and suggestions, and a whole search as a file or a feed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from kernelindex.cite import FORMATS
+from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim
-from kernelindex.model.errors import QueryError
-from kernelindex.model.limits import MAX_QUERY_CHARACTERS
+from kernelindex.model.clock import timestamp
+from kernelindex.model.errors import InputError, QueryError
 from kernelindex.search import Results, advice
 from kernelindex.search.fields import FACETS
 from kernelindex.search.matching import match
 from kernelindex.search.terms import FieldIs, Query, ValueIn, filter_text
-from kernelindex.web.answers import Page, Redirect, Visit
-from kernelindex.web.facets import facet_counts
-from kernelindex.web.links import SearchState
-from kernelindex.web.public import PublicIndex
+from kernelindex.web.downloads import csv_lines
+from kernelindex.web.http import Download, Page, Redirect, Request, SearchState, facet_counts
 
 _LEADING_FACETS = ("gpu", "operation", "dtype", "metric", "flag", "verdict", "baseline", "source")
 _FACET_ORDER = tuple(dict.fromkeys((*_LEADING_FACETS, *FACETS)))
 _MOST_FACET_VALUES = 40
 _MOST_TERMS_TRIED = 8
+_FEED_ENTRIES = 50
 
 
 @dataclass(frozen=True)
@@ -31,17 +33,17 @@ class FacetLink:
     chosen: bool
 
 
-def search(index: PublicIndex, visit: Visit) -> Page | Redirect:
-    state, is_json = SearchState.of(visit), visit.suffix == "json"
-    if visit.text("range") and not is_json:
-        return Redirect(state.narrowed(_range_term(visit)))
+def search(index: PublicIndex, request: Request) -> Page | Redirect:
+    state, is_json = SearchState.of(request), request.suffix == "json"
+    if request.text("range") and not is_json:
+        return Redirect(state.narrowed(_range_term(request)))
     try:
         results = index.search(state.q, sort=state.sort, as_of=state.as_of or None)
     except QueryError as error:
         if is_json:
             raise
         data = {"error": str(error), "status": 400, "q": state.q}
-        return Page("error.html", data, {"completions": _completions(index, state.q)}, 400)
+        return Page("error.html", data, {"completions": index.completions(state.q)}, 400)
     data = {"total": results.total, "facets": facet_counts(results, *FACETS)}
     if (state.view or ("claims" if is_json else "sweeps")) == "sweeps":
         sweeps = results.sweeps(state.offset, state.limit)
@@ -54,24 +56,17 @@ def search(index: PublicIndex, visit: Visit) -> Page | Redirect:
         "next": state.next_url(listed, "/search.json" if is_json else "/search"),
     }
     if not results.total:
-        data |= _ways_out(index, results, state)
+        data |= _alternatives(index, results, state)
     if is_json:
         return Page("search.html", data)
     return Page("search.html", data, {"listed": listed} | _controls(results, state, claims))
 
 
-def suggest(index: PublicIndex, visit: Visit) -> Page:
-    return Page("", {"suggestions": _completions(index, visit.parameters.get("q", [""])[-1])})
+def suggest(index: PublicIndex, request: Request) -> Page:
+    return Page("", {"suggestions": index.completions(request.parameters.get("q", [""])[-1])})
 
 
-def _completions(index: PublicIndex, text: str) -> list[advice.Alternative]:
-    # A query that asks for hidden claims would be completed with their values.
-    if len(text) > MAX_QUERY_CHARACTERS or "hidden" in text.lower():
-        return []
-    return [one for one in advice.completions(index.searcher, text) if one.label != "hidden:"]
-
-
-def _ways_out(index: PublicIndex, results: Results, state: SearchState) -> dict[str, Any]:
+def _alternatives(index: PublicIndex, results: Results, state: SearchState) -> dict[str, Any]:
     return {
         "nearest_shapes": advice.nearest_shapes(results),
         "without": [wider for wider in advice.without_one_term(results) if wider.label],
@@ -80,16 +75,14 @@ def _ways_out(index: PublicIndex, results: Results, state: SearchState) -> dict[
             for term in results.query.terms[:_MOST_TERMS_TRIED]
             if term.text and (total := match(results.matches.table, Query((term,))).total)
         ],
-        "completions": [
-            one for one in _completions(index, state.q) if one.total and not state.as_of
-        ],
+        "completions": [one for one in index.completions(state.q) if one.total and not state.as_of],
     }
 
 
-def _range_term(visit: Visit) -> str:
-    """The term for the range form. Its `range` is "speedup:" or "M=", as the term begins."""
-    key = visit.text("range")
-    low, high = ("".join(visit.text(end).split()) for end in ("low", "high"))
+def _range_term(request: Request) -> str:
+    """Make the range form's term. Its `range` is "speedup:" or "M=", as the term begins."""
+    key = request.text("range")
+    low, high = ("".join(request.text(end).split()) for end in ("low", "high"))
     if low and high:
         return f"{key}{low}" if low == high else f"{key}{low}..{high}"
     if low or high:
@@ -115,7 +108,7 @@ def _controls(results: Results, state: SearchState, claims: list[Claim]) -> dict
 
 
 def _facet_links(results: Results, state: SearchState, field: str) -> list[FacetLink]:
-    """Choosing a value replaces the field's wider terms. Findings add up instead."""
+    """Link each value. Choosing one replaces the field's wider terms, except that flags add up."""
     own = [
         term
         for term in results.query.terms
@@ -135,3 +128,43 @@ def _facet_links(results: Results, state: SearchState, field: str) -> list[Facet
 
 def _selects_only(term: FieldIs, value: str) -> bool:
     return {choice.value.casefold() for choice in term.choices} == {value.casefold()}
+
+
+def _results(index: PublicIndex, request: Request, usual_order: str) -> Results:
+    sort = request.text("sort", usual_order)
+    return index.search(request.text("q"), sort=sort, as_of=request.text("as_of") or None)
+
+
+def as_csv(index: PublicIndex, request: Request) -> Download:
+    return Download("claims.csv", "text/csv", csv_lines(_results(index, request, "source")))
+
+
+def as_json_lines(index: PublicIndex, request: Request) -> Download:
+    results = _results(index, request, "source")
+
+    def lines() -> Iterator[str]:
+        for claim in results:
+            yield f"{claim.model_dump_json()}\n"
+
+    return Download("claims.jsonl", "application/x-ndjson", lines())
+
+
+def citations(index: PublicIndex, request: Request) -> Download:
+    ids, name = request.texts("id"), request.text("format", "bibtex")
+    query = request.text("q") if "q" in request.parameters else None
+    if query is None and not ids:
+        raise InputError("Say what to cite, as in /cite?id=ID or /cite?q=QUERY.")
+    pieces = index.citations(ids, query=query, format=name, as_of=request.text("as_of") or None)
+    return Download(f"claims.{FORMATS[name].extension}", FORMATS[name].media_type, pieces)
+
+
+def feed(index: PublicIndex, request: Request) -> Page:
+    sweeps = _results(index, request, "newest").sweeps(0, _FEED_ENTRIES)
+    times = [sweep.claim.provenance.retrieved_at for sweep in sweeps]
+    data = {
+        "origin": request.origin,
+        "state": SearchState(q=request.text("q"), as_of=request.text("as_of")),
+        "sweeps": sweeps,
+        "updated": max(times, default=timestamp()),
+    }
+    return Page("feed.atom", data)

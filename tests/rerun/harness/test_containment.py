@@ -120,7 +120,7 @@ def test_a_case_that_needs_a_gpu_says_why_there_is_none(lab):
 
 
 def test_the_controller_imports_neither_torch_nor_pickle_machinery():
-    script = "import sys, kernelindex.cli.commands.rerun; sys.exit('torch' in sys.modules)"
+    script = "import sys, kernelindex.cli.rerun; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
     harness = (ROOT / "kernelindex/rerun/harness").glob("*.py")
     assert not any("import pickle" in path.read_text() for path in harness)

@@ -9,7 +9,6 @@ import tempfile
 import pytest
 from platformdirs import user_cache_path
 
-from kernelindex.cli.commands import sync as sync_command
 from kernelindex.sources.catalog import load_catalog
 from kernelindex.sources.pull import tasks
 from tests.readers.boards import test_inferencex, test_liger, test_mlperf
@@ -47,7 +46,7 @@ SAMPLES = {
 @pytest.fixture
 def forge(tmp_path, monkeypatch):
     with running_forge(tmp_path / "forge") as running:
-        monkeypatch.setattr(sync_command, "Fetcher", running.fetcher)
+        monkeypatch.setattr("kernelindex.sources.http.Fetcher", running.fetcher)
         yield running
 
 

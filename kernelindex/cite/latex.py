@@ -1,11 +1,13 @@
-"""BibTeX and BibLaTeX entries."""
+"""BibTeX and BibLaTeX entries, and a LaTeX table that cites their keys."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from kernelindex.cite.citation import Citation, iso_date
+from kernelindex.cite.citation import Citation, iso_date, one_line
 from kernelindex.cite.tex import Fallbacks, escape, in_ascii
 from kernelindex.model.origin import Author
+from kernelindex.model.wording import hardware_text, setting_text, statement
 
 # An entry's type and its fields. Fields without a value are left out.
 _Entry = tuple[str, dict[str, str | None]]
@@ -13,6 +15,32 @@ _Entry = tuple[str, dict[str, str | None]]
 _BIBLATEX_TYPES = {"software": "software", "dataset": "dataset"}
 _WIDE_INITIAL = re.compile(r"(?<![^ -])[^\x00-\x7f]")
 _SPLITS_A_NAME = re.compile(r",|(?:^| )and(?: |$)", re.IGNORECASE)
+# Each column's share of the line.
+_COLUMNS = {
+    "Subject": 0.23,
+    "Figure": 0.20,
+    "Baseline": 0.16,
+    "GPU": 0.14,
+    "Setting": 0.19,
+    "Ref.": 0.08,
+}
+_IN_OTHER_COLUMNS = dict.fromkeys(("subject", "baseline", "gpu", "arch", "dtype", "shape"))
+_CHARACTERS_A_LINE = 45  # in one column of a two-column page
+_LINES_A_TABLE = 40
+_UNBROKEN_RUN = re.compile(r".{1,12}?[_/]|.{12}(?=...)|.+")
+_WIDTHS = "".join(f"p{{\\dimexpr{share}\\linewidth-2\\tabcolsep}}" for share in _COLUMNS.values())
+_HEAD = (
+    "\\par\\noindent{\\footnotesize\\setlength{\\tabcolsep}{2pt}%\n"
+    f"\\begin{{tabular}}{{{_WIDTHS}}}\n\\hline\n{' & '.join(_COLUMNS)} \\\\\n\\hline\n"
+)
+_FOOT = "\\hline\n\\end{tabular}}\\par\\medskip\n"
+_OPENING = r"""% Export the same claims as bibtex or biblatex for the entries that this table cites.
+% Those entries use \url, which is defined here if the document has not loaded it.
+\ifdefined\url\else
+  \gdef\url{\begingroup\catcode35=12 \catcode37=12 \kernelindexurl}
+  \gdef\kernelindexurl#1{\texttt{\detokenize{#1}}\endgroup}
+\fi
+"""
 
 
 def write_bibtex(citations: Iterable[Citation]) -> Iterator[str]:
@@ -37,7 +65,7 @@ def _write(citations: Iterable[Citation], entry_of: Callable[[Citation], _Entry]
 
 
 def _bibtex_entry(citation: Citation) -> _Entry:
-    """Classic styles ignore `url`, so the link is repeated in a field that they print."""
+    # Classic styles ignore `url`, so the link is repeated in a field that they print.
     kind, venue = _published_in(citation, journal_field="journal")
     link = citation.url and f"\\url{{{citation.url}}}"
     note = escape(citation.note)
@@ -89,8 +117,8 @@ def _published_in(citation: Citation, journal_field: str) -> tuple[str | None, d
 
 
 def _keep_case(text: str) -> str:
-    """BibTeX takes a group that starts with a command for one letter, and would lower its case."""
     escaped = escape(text)
+    # BibTeX takes a group that starts with a command for one letter, and would lower its case.
     return "{{}" + escaped + "}" if escaped.startswith("\\") else "{" + escaped + "}"
 
 
@@ -107,6 +135,60 @@ def _name(author: Author, *, ascii_initials: bool) -> str:
 
 
 def _whole_initial(match: re.Match[str]) -> str:
-    """Styles that abbreviate take one byte as the initial, unless it is a group with a command."""
+    # Styles that abbreviate take one byte as the initial, unless it is a group with a command.
     spelled = in_ascii(match[0])
     return f"{{{spelled}}}" if spelled.startswith("\\") else f"{{\\relax {match[0]}}}"
+
+
+def write_table(citations: Iterable[Citation]) -> Iterator[str]:
+    """Write a run of short `tabular`s. Pages can break between them, and unlike `longtable` that
+    needs no package and works in two columns."""
+    yield _OPENING
+    fallbacks = Fallbacks()
+    for group in _page_sized(citations):
+        body = "".join(_row(citation, cells) for citation, cells in group)
+        definitions = "".join(f"{definition}\n" for definition in fallbacks.needed_by(body))
+        yield f"{definitions}{_HEAD}{body}{_FOOT}"
+
+
+def _page_sized(citations: Iterable[Citation]) -> Iterator[list[tuple[Citation, list[str]]]]:
+    group: list[tuple[Citation, list[str]]] = []
+    lines = 0
+    for citation in citations:
+        cells = _cells(citation)
+        height = max(
+            math.ceil(len(cell) / (share * _CHARACTERS_A_LINE))
+            for cell, share in zip(cells, _COLUMNS.values(), strict=False)
+        )
+        if group and lines + height > _LINES_A_TABLE:
+            yield group
+            group, lines = [], 0
+        group.append((citation, cells))
+        lines += height
+    if group:
+        yield group
+
+
+def _cells(citation: Citation) -> list[str]:
+    claim = citation.claim
+    figure = statement(claim.model_copy(update=_IN_OTHER_COLUMNS))
+    if labels := citation.labels:
+        figure += f" ({'; '.join(labels)})"
+    setting = ", ".join(filter(None, (citation.conditions, setting_text(claim))))
+    cells = (claim.subject, figure, claim.baseline, hardware_text(claim), setting)
+    return [one_line(cell or "") for cell in cells]
+
+
+def _row(citation: Citation, cells: list[str]) -> str:
+    written = [*(_breakable(cell) or "--" for cell in cells), f"\\cite{{{citation.key}}}"]
+    return " & ".join(f"\\raggedright {cell}" for cell in written) + " \\tabularnewline[2pt]\n"
+
+
+def _breakable(cell: str) -> str:
+    """Escape a cell and let long words break, since kernel names are far wider than a column."""
+    return " ".join(
+        "\\allowbreak{}".join(
+            map(escape, _UNBROKEN_RUN.findall(word) if len(word) > 14 else [word])
+        )
+        for word in cell.split()
+    )

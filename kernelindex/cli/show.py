@@ -1,10 +1,11 @@
+"""The `show` command."""
+
 from pathlib import Path
 
 import click
 
-from kernelindex.cli.layout import heading, labelled
-from kernelindex.cli.options import as_of_option, db_option, json_option
-from kernelindex.cli.output import print_records, say, warn
+from kernelindex.cli.options import as_of_option, db_option, json_option, open_index
+from kernelindex.cli.output import heading, labelled, print_records, say
 from kernelindex.index.index import Index
 from kernelindex.model.claim import Claim
 from kernelindex.model.units import format_value
@@ -20,14 +21,14 @@ _LABEL_WIDTH = 15
 _PLACINGS_SHOWN = 5
 
 
-@click.command("show")
+@click.command()
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @as_of_option
 @json_option
 @db_option
-def command(ids: tuple[str, ...], as_of: str | None, as_json: bool, db: Path | None) -> None:
+def show(ids: tuple[str, ...], as_of: str | None, as_json: bool, db: Path | None) -> None:
     """Show a claim with its source, findings, history and reruns."""
-    with Index(db, note=warn) as index:
+    with open_index(db) as index:
         claims = [index.show(claim_id, as_of=as_of) for claim_id in ids]
         if as_json:
             print_records(claims)
@@ -35,10 +36,10 @@ def command(ids: tuple[str, ...], as_of: str | None, as_json: bool, db: Path | N
         for claim in claims:
             heading(statement(claim))
             sections = {"": _facts(claim), "Source": _source(claim), "Edited here": _edits(claim)}
-            if former := index.store.ids_of(claim.id)[1:]:
+            if former := index.former_ids(claim.id):
                 sections[""].insert(1, ("former ids", ", ".join(former)))
             if as_of is None:
-                sections |= _standing(index, claim)
+                sections |= _present_sections(index, claim)
             for title, pairs in sections.items():
                 if pairs and title:
                     heading(title)
@@ -96,7 +97,7 @@ def _edits(claim: Claim) -> Pairs:
     ]
 
 
-def _standing(index: Index, claim: Claim) -> dict[str, Pairs]:
+def _present_sections(index: Index, claim: Claim) -> dict[str, Pairs]:
     history = index.history(claim.id)
     share = index.peak_share(claim.id)
     missing = index.why_not_rerunnable(claim.id)

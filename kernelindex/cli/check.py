@@ -1,21 +1,20 @@
-from collections import Counter
-from itertools import chain
+"""The `check` command."""
+
 from pathlib import Path
 
 import click
 
-from kernelindex.cli.options import db_option, json_option
+from kernelindex.cli.options import db_option, json_option, open_index
 from kernelindex.cli.output import print_records, say, warn
-from kernelindex.index.check import Check, check
-from kernelindex.index.index import Index
+from kernelindex.index.check import Check
 from kernelindex.model.wording import counted, figure_text, place_text, statement
-from kernelindex.sources.targets import Lookup
 
 _CHANGED = 1
 _CANNOT_TELL = 3
+_LABELS = {"not_found": "not at their pin"}
 
 
-@click.command("check")
+@click.command()
 @click.argument("ids", metavar="[ID...]", nargs=-1)
 @click.option("--query", help="Check every claim that this search finds.")
 @click.option(
@@ -25,35 +24,32 @@ _CANNOT_TELL = 3
 )
 @db_option
 @json_option
-def command(
+def check(
     ids: tuple[str, ...], query: str | None, exit_code: bool, db: Path | None, as_json: bool
 ) -> None:
     """Find each figure again at its pinned source, and say whether the source has changed.
 
     With no id or query, every current claim is checked.
     """
-    counts: Counter[str] = Counter()
     reasons: set[str | None] = set()
-    with Index(db, note=warn) as index, Lookup(note=warn) as lookup:
-        named = [index.show(claim_id) for claim_id in ids]
-        found = index.search(query or "", sort="source") if query is not None or not ids else ()
-        for result in check(index.store, chain(named, found), lookup):
-            counts[result.today] += 1
-            if result.pinned == "not_found":
-                counts["not at their pin"] += 1
-            if as_json:
-                print_records([result])
-            elif result.claim in named or _is_news(result):
-                _describe(result)
-            elif result.today == "unreachable" and result.reason not in reasons:
-                reasons.add(result.reason)
-                warn(f"{result.claim.provenance.document}: {result.reason}")
-    total = counts.total() - counts["not at their pin"]
-    details = ", ".join(f"{count:,} {word}" for word, count in counts.most_common())
-    (warn if as_json else say)(f"Checked {counted(total, 'claim')}{details and ': '}{details}.")
-    if exit_code and counts.keys() - {"unchanged"}:
-        only_unreachable = counts.keys() <= {"unchanged", "unreachable"}
-        raise SystemExit(_CANNOT_TELL if only_unreachable else _CHANGED)
+
+    def show(result: Check) -> None:
+        if as_json:
+            print_records([result])
+        elif result.id in named or _is_news(result):
+            _describe(result)
+        elif result.today == "unreachable" and result.reason not in reasons:
+            reasons.add(result.reason)
+            warn(f"{result.claim.provenance.document}: {result.reason}")
+
+    with open_index(db) as index:
+        named = {index.show(claim_id).id for claim_id in ids}
+        report = index.check(ids or None, query=query, on_result=show)
+    details = ", ".join(f"{n:,} {_LABELS.get(key, key)}" for key, n in report.counts.most_common())
+    summary = f"Checked {counted(report.total, 'claim')}{details and ': '}{details}."
+    (warn if as_json else say)(summary)
+    if exit_code and (problems := report.counts.keys() - {"unchanged"}):
+        raise SystemExit(_CANNOT_TELL if problems == {"unreachable"} else _CHANGED)
 
 
 def _is_news(result: Check) -> bool:

@@ -1,20 +1,23 @@
-"""The index as a visitor may see it."""
+"""The index as the site shows it."""
 
 from datetime import date
 from pathlib import Path
 
-from kernelindex.audit import Finding, PeakShare
+from kernelindex.audit.findings import Finding
+from kernelindex.audit.peaks import PeakShare
 from kernelindex.index.index import Index
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import NotFoundError, QueryError
+from kernelindex.model.limits import MAX_QUERY_CHARACTERS
 from kernelindex.search import Results
+from kernelindex.search.advice import Alternative
 from kernelindex.search.query import parse_query
-from kernelindex.search.terms import Choice, FieldIs, Query
+from kernelindex.search.terms import Choice, FieldIs, Query, filter_text
 from kernelindex.store.history import Event
 
 
 class PublicIndex(Index):
-    """Read-only, and without the claims that the index's owner has hidden."""
+    """A read-only index without the claims that its owner has hidden."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, read_only=True)
@@ -30,6 +33,17 @@ class PublicIndex(Index):
             terms += (FieldIs(text="", negated=True, field="id", choices=hidden),)
         return self.searcher.search(Query(terms), sort=sort, as_of=as_of)
 
+    def completions(self, text: str) -> list[Alternative]:
+        # A query that asks for hidden claims would be completed with their values.
+        if len(text) > MAX_QUERY_CHARACTERS or "hidden" in text.lower():
+            return []
+        return [one for one in super().completions(text) if one.label != "hidden:"]
+
+    def has_hidden_claims(self, document: str) -> bool:
+        """Say whether the document's text could give a hidden claim away."""
+        query = f"{filter_text('document', document[-900:])} hidden:yes"
+        return self.searcher.search(query).total > 0
+
     def show(self, claim_id: str, *, as_of: str | date | None = None) -> Claim:
         claim = super().show(claim_id)
         if claim.hidden:
@@ -37,14 +51,14 @@ class PublicIndex(Index):
         return super().show(claim_id, as_of=as_of) if as_of else claim
 
     def visible(self, claim_id: str | None) -> Claim | None:
-        """For following a link that may be absent, or lead to a hidden claim."""
+        """Return the claim that a link leads to, unless there is no link or it is hidden."""
         try:
             return self.show(claim_id) if claim_id else None
         except NotFoundError:
             return None
 
     def findings(self, claim_id: str) -> list[Finding]:
-        """One that cites a hidden claim would give its figure away."""
+        # A finding that cites a hidden claim would give its figure away.
         found = super().findings(claim_id)
         return [finding for finding in found if all(map(self.visible, finding.related))]
 

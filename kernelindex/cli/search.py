@@ -1,19 +1,28 @@
+"""The commands `search` and `compare`."""
+
 from pathlib import Path
 
 import click
 
-from kernelindex.cli.layout import heading, labelled
-from kernelindex.cli.options import as_of_option, db_option, json_option
-from kernelindex.cli.output import print_records, say, warn
-from kernelindex.index.index import Index
+from kernelindex.cli.options import as_of_option, db_option, json_option, open_index
+from kernelindex.cli.output import heading, labelled, print_records, say, table, warn
 from kernelindex.model.claim import Claim, Record
-from kernelindex.model.wording import statement, unofficial_text
+from kernelindex.model.wording import (
+    counted,
+    figure_text,
+    hardware_text,
+    shape_text,
+    statement,
+    unofficial_text,
+)
 from kernelindex.search import Results
+from kernelindex.search.compare import Comparison
 from kernelindex.search.ordering import SORTS
 from kernelindex.search.summary import Sweep, spread_text
 
 _SHOWN_BY_DEFAULT = 20
 _FACET_VALUES_SHOWN = 8
+_UNKNOWN = "unknown"
 
 
 class _Counts(Record):
@@ -21,9 +30,7 @@ class _Counts(Record):
     facets: dict[str, dict[str, int]]
 
 
-@click.command(
-    "search", context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]}
-)
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("words", metavar="[QUERY]...", nargs=-1, type=click.UNPROCESSED)
 @click.option(
     "--limit",
@@ -40,7 +47,7 @@ class _Counts(Record):
 @as_of_option
 @json_option
 @db_option
-def command(
+def search(
     words: tuple[str, ...],
     limit: int | None,
     sort: str,
@@ -61,7 +68,7 @@ def command(
         raise click.NoSuchOption(slip)
     if limit is None and not as_json:
         limit = _SHOWN_BY_DEFAULT
-    with Index(db, note=warn) as index:
+    with open_index(db) as index:
         results = index.search(" ".join(words), sort=sort, as_of=as_of)
         if as_json and facets:
             counts = {field: dict(values) for field, values in results.facets().items()}
@@ -98,27 +105,27 @@ def _print_results(results: Results, limit: int | None, flat: bool, facets: bool
         say()
     shown = f"; showing {limit:,} (--limit 0 shows all)" if limit and limit < count else ""
     grouped = "" if count == results.total else f" in {count:,} results"
-    warn(f"{results.total:,} claim{'s' * (results.total != 1)}{grouped}{shown}.")
+    warn(f"{counted(results.total, 'claim')}{grouped}{shown}.")
 
 
 def _print_claim(claim: Claim, sweep: Sweep | None = None) -> None:
     where = claim.provenance
     status = None if claim.status == "current" else claim.status
-    marks: list[str | None] = [status, *(_tags(sweep) if sweep else (claim.verdict, *claim.flags))]
-    marks.append(unofficial_text(claim))
+    tags: list[str | None] = [status, *(_tags(sweep) if sweep else (claim.verdict, *claim.flags))]
+    tags.append(unofficial_text(claim))
     if claim.corrections or where.method == "manual":
-        marks.append("edited here")
+        tags.append("edited here")
     lines = [(claim.id, statement(claim, rounded=True))]
     if sweep:
         spread = f": {spread_text(sweep.spread, claim.value_unit)}" if sweep.spread else ""
         lines.append(("", f"Typical of {sweep.count:,} in series:{sweep.series}{spread}"))
-    lines.append(("", " · ".join(mark for mark in (where.source, *marks) if mark)))
+    lines.append(("", " · ".join(mark for mark in (where.source, *tags) if mark)))
     labelled(lines, indent=0)
     say()
 
 
 def _tags(sweep: Sweep) -> list[str]:
-    """One claim's verdict or finding must not pass for the whole sweep's, so they are counted."""
+    """List a sweep's verdicts and flags, with a count where only some of its claims have one."""
     counts = sweep.verdicts | sweep.flags
     return [name if n == sweep.count else f"{name}: {n:,}" for name, n in counts.items()]
 
@@ -133,3 +140,48 @@ def _advise(results: Results) -> None:
         warn(f"  Nearest measured shape: {shape.label} ({shape.total:,})")
     for wider in without_one_term(results):
         warn(f"  Without {wider.label}: {wider.total:,}")
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@json_option
+@db_option
+def compare(ids: tuple[str, ...], as_json: bool, db: Path | None) -> None:
+    """Set 2 to 8 claims side by side, and say whether they can be compared."""
+    with open_index(db) as index:
+        comparison = index.compare(ids)
+    if as_json:
+        print_records([comparison])
+        return
+    table(_comparison_rows(comparison))
+    say()
+    if comparison.comparable:
+        heading("Comparable: the same work on the same GPU. Best first:")
+        labelled((f"{rank}.", claim_id) for rank, claim_id in enumerate(comparison.ranking, 1))
+    else:
+        heading("Not comparable:")
+        labelled(("-", reason) for reason in comparison.reasons)
+
+
+def _comparison_rows(comparison: Comparison) -> list[list[str]]:
+    claims = comparison.claims
+    rows: dict[str, list[str | None]] = {
+        "id": [claim.id for claim in claims],
+        "subject": [claim.subject for claim in claims],
+        "figure": [figure_text(claim, rounded=True) for claim in claims],
+        "metric": [claim.metric for claim in claims],
+        "baseline": [claim.baseline for claim in claims],
+        "GPU": [hardware_text(claim) for claim in claims],
+        "dtype": [claim.dtype for claim in claims],
+        "shape": [shape_text(claim.shape) for claim in claims],
+        "source": [claim.provenance.source for claim in claims],
+        "findings": [", ".join(claim.flags) or "none" for claim in claims],
+        "verdict": [claim.verdict or "not rerun" for claim in claims],
+    }
+    for difference in comparison.differences:
+        rows.setdefault(difference.aspect, difference.values)
+    return [
+        [aspect, *(value or _UNKNOWN for value in values)]
+        for aspect, values in rows.items()
+        if any(values)
+    ]

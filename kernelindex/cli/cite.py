@@ -1,17 +1,18 @@
+"""The `cite` command."""
+
 import sys
 from pathlib import Path
 
 import click
 
 from kernelindex.cite import FORMATS
-from kernelindex.cli.options import as_of_option, db_option
+from kernelindex.cli.options import as_of_option, db_option, open_index
 from kernelindex.cli.output import warn
 from kernelindex.index.files import replacing
-from kernelindex.index.index import Index
 from kernelindex.model.errors import InputError, NotFoundError
 
 
-@click.command("cite")
+@click.command()
 @click.argument("claim_ids", metavar="[ID]...", nargs=-1)
 @click.option("--query", "-q", help="Cite every claim that this search finds.")
 @click.option(
@@ -29,7 +30,7 @@ from kernelindex.model.errors import InputError, NotFoundError
     help="Write this file instead of standard output.",
 )
 @db_option
-def command(
+def cite(
     claim_ids: tuple[str, ...],
     query: str | None,
     format_name: str | None,
@@ -40,7 +41,7 @@ def command(
     """Write citations for claims, or for everything that a query finds."""
     if not claim_ids and query is None:
         raise InputError("Nothing to cite. Give claim ids, or --query 'gpu:H100 metric:speedup'.")
-    with Index(db, note=warn) as index:
+    with open_index(db) as index:
         pieces = index.citations(
             claim_ids, query=query, format=format_name or _format_for(output), as_of=as_of
         )
@@ -53,7 +54,7 @@ def command(
         if output is None or output == Path("-"):
             sys.stdout.buffer.writelines(encoded)
         else:
-            with replacing(output, index=index.store.path) as file:
+            with replacing(output, index=index.path) as file:
                 file.writelines(encoded)
 
 

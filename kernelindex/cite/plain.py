@@ -1,0 +1,108 @@
+"""The formats that need no TeX: CSL-JSON and RIS for reference managers, and a Markdown list."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from kernelindex.cite.citation import Citation
+from kernelindex.model.origin import Author
+
+_RIS_TYPES = {
+    "software": "COMP",
+    "dataset": "DATA",
+    "webpage": "ELEC",
+    "article": "UNPB",
+    "article-journal": "JOUR",
+    "paper-conference": "CPAPER",
+}
+# Inline markup, and what GitHub adds: strike-through, maths, tables, mentions and bare links.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~$|#@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
+
+
+def write_csl_json(citations: Iterable[Citation]) -> Iterator[str]:
+    yield "["
+    separator = "\n"
+    for citation in citations:
+        yield separator + json.dumps(_csl_item(citation), ensure_ascii=False, indent=2)
+        separator = ",\n"
+    yield "\n]\n"
+
+
+def _csl_item(citation: Citation) -> dict[str, Any]:
+    item = {
+        "id": citation.key,
+        "citation-key": citation.key,
+        "type": citation.type,
+        "title": citation.title,
+        "author": [author.model_dump(exclude_none=True) for author in citation.authors],
+        "container-title": citation.container,
+        "issued": citation.issued and {"date-parts": [citation.issued]},
+        "accessed": citation.accessed and {"date-parts": [citation.accessed]},
+        "version": citation.version,
+        "number": citation.arxiv and f"arXiv:{citation.arxiv}",
+        "URL": citation.url,
+        "DOI": citation.doi,
+        "note": citation.note + ".",
+    }
+    return {name: value for name, value in item.items() if value}
+
+
+def write_ris(citations: Iterable[Citation]) -> Iterator[str]:
+    for citation in citations:
+        tags = [
+            ("TY", _RIS_TYPES[citation.type]),
+            ("ID", citation.key),
+            *(("AU", _ris_name(author)) for author in citation.authors),
+            ("TI", citation.title),
+            ("T2", citation.container),
+            ("PY", _ris_date(citation.issued[:1])),
+            ("DA", _ris_date(citation.issued) if len(citation.issued) > 1 else None),
+            ("ET", citation.version),
+            ("AN", citation.arxiv and f"arXiv:{citation.arxiv}"),
+            ("DO", citation.doi),
+            # A semicolon would separate two addresses.
+            ("UR", citation.url and citation.url.replace(";", "%3B")),
+            ("Y2", _ris_date(citation.accessed)),
+            ("N1", citation.note + "."),
+        ]
+        yield "".join(f"{tag}  - {value}\n" for tag, value in tags if value) + "ER  - \n\n"
+
+
+def _ris_name(author: Author) -> str:
+    return author.literal or f"{author.family}, {author.given}"
+
+
+def _ris_date(parts: tuple[int, ...]) -> str:
+    return "/".join(f"{part:02}" for part in parts)
+
+
+def write_markdown(citations: Iterable[Citation]) -> Iterator[str]:
+    for citation in citations:
+        yield f"- {_reference(citation)}\n"
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _link(label: str, url: str) -> str:
+    destination = url.replace("(", "%28").replace(")", "%29").replace("&", "\\&")
+    return f"[{label}]({destination})"
+
+
+def _reference(citation: Citation) -> str:
+    names = ", ".join(a.literal or f"{a.given} {a.family}" for a in citation.authors)
+    year = f"({citation.issued[0]})" if citation.issued else ""
+    title = _escaped(citation.title)
+    sentences = (
+        _escaped(f"{names} {year}".strip()),
+        _link(title, citation.url) if citation.url else title,
+        _escaped(citation.container or ""),
+        citation.doi and _link(_escaped(f"doi:{citation.doi}"), f"https://doi.org/{citation.doi}"),
+        citation.arxiv and _escaped(f"arXiv:{citation.arxiv}"),
+        _escaped(citation.note),
+    )
+    reference = " ".join(f"{text.removesuffix('.')}." for text in sentences if text)
+    return _LIST_MARKER.sub(r"\1\\\2", reference)

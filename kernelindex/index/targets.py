@@ -1,0 +1,254 @@
+"""Find and read the documents that the user names, and report on them. No index is involved."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from pydantic import ValidationError
+
+from kernelindex.model.assemble import assemble_claims
+from kernelindex.model.claim import Claim
+from kernelindex.model.errors import InputError, KernelIndexError, UnrecognisedFormatError
+from kernelindex.model.notes import Note, ignore
+from kernelindex.model.snapshot import Hints, Snapshot
+from kernelindex.model.wording import counted
+from kernelindex.readers.registry import all_readers, read
+from kernelindex.sources.addresses import hide_credentials
+from kernelindex.sources.dates import with_own_date
+from kernelindex.sources.selection import is_prose
+from kernelindex.sources.targets import Found, Item, Lookup, find
+
+if TYPE_CHECKING:
+    from kernelindex.index.ingest import Outcome
+    from kernelindex.sources.pull.tasks import Task
+
+_ERRORS_NOTED = 20
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of `Index.ingest`, `extract` and `draft_mapping`."""
+
+    ref: str | None  # a branch, tag or commit, or a paper's version such as v2
+    history: bool  # read every earlier commit or version too
+    follow: bool  # read the page that each feed item links to
+    reader: str | None  # use this reader instead of choosing by content
+    mapping: Path | str | None  # a TOML file that says what each column means
+    # These apply only where the document does not say.
+    gpu: str | None
+    unit: str | None
+    baseline: str | None
+    subject: str | None
+    dtype: str | None
+    operation: str | None
+
+
+@contextmanager
+def open_targets(targets: list[str], options: ReadOptions, note: Note) -> Iterator[list[Item]]:
+    """List the targets' contents. Downloads and clones are kept until the block ends."""
+    given: dict[str, Any] = dict(options)
+    ref, history, follow = (given.pop(name, None) for name in ("ref", "history", "follow"))
+    if given.get("mapping"):
+        from kernelindex.readers.mapping import load_mapping
+
+        given["mapping"] = load_mapping(Path(given["mapping"]))
+    try:
+        hints = Hints(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{problem['loc'][0]}: {problem['msg']}. The options are: "
+            f"{', '.join(ReadOptions.__annotations__)}."
+        ) from error
+    with Lookup(ref, bool(history), bool(follow), note) as lookup:
+        yield gather(targets, lookup, hints)
+
+
+@contextmanager
+def open_sources(
+    names: Iterable[str], latest: bool, folder: Path | str | None, note: Note
+) -> Iterator[list[Task]]:
+    """List what `sync` will pull. Connections and clones are kept until the block ends."""
+    from kernelindex.sources.http import Fetcher
+    from kernelindex.sources.pull import Session
+    from kernelindex.sources.pull.tasks import folder_tasks, network_tasks
+
+    if folder:
+        yield folder_tasks(names, Path(folder))
+        return
+    with Fetcher(note=note) as fetcher, Session(fetcher, latest) as session:
+        yield network_tasks(names, session)
+
+
+def gather(targets: Iterable[str], lookup: Lookup, hints: Hints) -> list[Item]:
+    """List everything in the targets. A bad target fails here, before anything is stored."""
+    if hints.reader and hints.reader not in (names := [reader.name for reader in all_readers()]):
+        raise InputError(f"There is no reader '{hints.reader}'. Choose from: {', '.join(names)}.")
+    return [
+        replace(item, load=partial(_load, item, hints)) if isinstance(item, Found) else item
+        for target in targets
+        for item in find(target, lookup)
+    ]
+
+
+def _load(found: Found, hints: Hints) -> Snapshot:
+    snapshot = with_own_date(found.load())
+    # An empty file is more often a failed run than a withdrawal, unless someone committed it.
+    if not snapshot.data and (found.named or snapshot.origin.commit is None):
+        raise UnrecognisedFormatError(f"{snapshot.name}: the file is empty. Save it again.")
+    given = hints.model_dump(exclude_defaults=True)
+    if not found.named and is_prose(snapshot.name):
+        # These options are meant for a folder's results, not for the README beside them.
+        given = {key: value for key, value in given.items() if key not in ("reader", "mapping")}
+    return replace(snapshot, hints=snapshot.hints.model_copy(update=given))
+
+
+@dataclass
+class _ReadReport:
+    """Counts documents as they are read, and passes each distinct note or error on once."""
+
+    _note: Note = field(repr=False, compare=False)
+    read: int = 0  # documents, each version counted
+    passed_over: int = 0  # files of kinds that hold no results
+    errors: list[str] = field(default_factory=list)  # why each other file was skipped
+    _noted: set[str] = field(default_factory=set, repr=False, compare=False)
+
+    def _add_notes(self, notes: Iterable[str]) -> None:
+        text = "\n".join(f"  {note}" for note in notes)
+        if text and text not in self._noted:
+            self._noted.add(text)
+            self._note(text)
+
+    def _add_error(self, message: str) -> None:
+        if message not in self._noted:
+            self._noted.add(message)
+            self.errors.append(message)
+            if len(self.errors) <= _ERRORS_NOTED:
+                self._note(f"Skipped {message}")
+
+    def unread_text(self) -> str:
+        """Say what was not read, in sentences that each start with a space."""
+        sentences = []
+        if self.passed_over:
+            sentences.append(f" Passed over {counted(self.passed_over, 'file')} of other kinds.")
+        if errors := len(self.errors):
+            shown = f" (the first {_ERRORS_NOTED} are named)" * (errors > _ERRORS_NOTED)
+            sentences.append(f" {counted(errors, 'file')} could not be read{shown}.")
+        return "".join(sentences)
+
+    def _require_a_document(self, targets: list[str]) -> None:
+        if not self.read:
+            raise InputError(
+                f"{hide_credentials(', '.join(targets))}: found nothing to read."
+                f"{self.unread_text()} Name a file to have it read whatever it is called."
+            )
+
+
+@dataclass
+class IngestReport(_ReadReport):
+    """What `Index.ingest` did: an outcome for each document, and their totals in claims."""
+
+    outcomes: list[Outcome] = field(default_factory=list, repr=False)
+    added: int = 0
+    kept: int = 0
+    superseded: int = 0
+    removed: int = 0
+
+    def add(self, outcome: Outcome) -> None:
+        self.outcomes.append(outcome)
+        self.added += outcome.added
+        self.kept += outcome.kept
+        self.superseded += outcome.superseded
+        self.removed += outcome.removed
+        if outcome.error:
+            self._add_error(outcome.error)
+        elif outcome.result == "passed_over":
+            self.passed_over += 1
+        elif outcome.result != "vanished":
+            self.read += 1
+            if outcome.added or outcome.kept:
+                self._add_notes(outcome.notes)
+
+    def finish(self, targets: list[str]) -> None:
+        """Raise if the targets held nothing. A lone document's notes may say why it gave none."""
+        if len(self.outcomes) == 1:
+            self._add_notes(self.outcomes[0].notes)
+        if not self.removed:
+            self._require_a_document(targets)
+
+
+@dataclass
+class Extraction(_ReadReport):
+    """What `extract` found. `total` counts the claims, whether or not `claims` keeps them."""
+
+    total: int = 0
+    claims: list[Claim] = field(default_factory=list, repr=False)
+
+
+def extract(
+    target: str | Path,
+    *,
+    note: Note = ignore,
+    on_result: Callable[[Claim, str], object] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Extraction:
+    """Return the claims that `Index.ingest` would add, without opening any index.
+
+    Args:
+        target: A file, folder, git repository, URL, arXiv id, DOI or feed.
+        note: Called with each warning, and with how each document was read.
+        on_result: Called with each claim and its document's name. Claims are then not kept.
+        options: How to read the target, and what it leaves unsaid. See `ReadOptions`.
+    """
+    report = Extraction(note)
+    take = on_result or (lambda claim, name: report.claims.append(claim))
+    seen: set[str] = set()
+    with open_targets([str(target)], options, note) as items:
+        for found in (item for item in items if isinstance(item, Found) and not item.is_repeat):
+            notes: list[str] = []
+            # Each version in a history repeats most of the claims of the one before.
+            for claim in _claims_of(found, notes.append, report):
+                if claim.id not in seen:
+                    seen.add(claim.id)
+                    take(claim, found.name)
+            if found.named or len(seen) > report.total:
+                report._add_notes(notes)
+            report.total = len(seen)
+    report._require_a_document([str(target)])
+    return report
+
+
+def _claims_of(found: Found, note: Note, report: Extraction) -> Iterable[Claim]:
+    """Read one document. A fault is raised only if the user named it."""
+    try:
+        snapshot = found.load()
+        claims = assemble_claims(snapshot, list(read(snapshot, note)))
+    except KernelIndexError as error:
+        if found.named:
+            raise
+        if isinstance(error, UnrecognisedFormatError):
+            report.passed_over += 1
+        else:
+            report._add_error(str(error))
+        return ()
+    report.read += 1
+    return claims
+
+
+def draft_mapping(
+    target: str | Path, *, note: Note = ignore, **options: Unpack[ReadOptions]
+) -> str:
+    """Return a mapping file for one table, as TOML to correct and pass back as `mapping`."""
+    from kernelindex.readers import tables
+
+    with open_targets([str(target)], options, note) as items:
+        documents = [item for item in items if isinstance(item, Found)]
+        if len(documents) != 1:
+            raise InputError(
+                "--draft-mapping takes one table. Name the file that it should describe."
+            )
+        return tables.draft_mapping(documents[0].load())

@@ -1,0 +1,129 @@
+"""The home page, the guide to queries, and the pages of sources and GPUs."""
+
+from dataclasses import asdict
+from typing import Any
+
+from kernelindex.index.visible import PublicIndex
+from kernelindex.model.errors import NotFoundError
+from kernelindex.model.gpus import Part, parse_gpu, parts
+from kernelindex.model.gpus.catalogue import parts_named
+from kernelindex.search.fields import ALIASES, CLOSED_SETS, FIELDS
+from kernelindex.search.terms import filter_text
+from kernelindex.web.http import Page, Request, facet_counts
+
+_EXAMPLES = {
+    "gpu:H100 metric:speedup": "Speedups claimed on the H100",
+    "op:gemm baseline:cublas speedup:>1": "Matrix multiplications that beat cuBLAS",
+    "flash attention": "Attention kernels, in papers, READMEs and sweeps",
+    "vendor:AMD op:gemm": "Matrix multiplication on AMD parts",
+    "op:gemm M=4096 N=4096 K=4096": "One shape, across GPUs and sources",
+    "rmsnorm latency:<50us": "RMSNorm in under 50 µs",
+    "speedup:<1": "Losses, which are kept as well as wins",
+    "flag:weak_baseline": "Speedups that a stronger baseline would shrink",
+    "flag:best_case": "“Up to” figures",
+    "verdict:reproduced": "Claims that held when rerun here",
+}
+_IDS = ("id", "series", "document")
+_COMMON = 4
+_MOST_DOCUMENTS = 100
+
+
+def home(index: PublicIndex, request: Request) -> Page:
+    everything = index.search()
+    examples = [
+        {"query": query, "description": description, "total": total}
+        for query, description in _EXAMPLES.items()
+        if (total := index.search(query).total)
+    ]
+    data = {
+        "total": everything.total,
+        "examples": examples,
+        "facets": facet_counts(everything, "gpu", "operation", "source"),
+    }
+    return Page("home.html", data)
+
+
+def query_help(index: PublicIndex, request: Request) -> Page:
+    everything = index.search()
+    keys = [
+        {
+            "key": field,
+            "aliases": [alias for alias, meant in ALIASES.items() if meant == field],
+            "choices": CLOSED_SETS.get(field, ()),
+            "common": [] if field in _IDS else [v for v, _ in everything.facet(field)[:_COMMON]],
+        }
+        for field in FIELDS
+        if field != "hidden"
+    ]
+    return Page("help.html", {"keys": keys})
+
+
+def all_sources(index: PublicIndex, request: Request) -> Page:
+    return Page("sources.html", {"sources": index.sources()})
+
+
+def one_source(index: PublicIndex, request: Request) -> Page:
+    source = next((source for source in index.sources() if source.name == request.name), None)
+    if source is None:
+        raise NotFoundError(f"The index has no source named {request.name[:80]!r}. See /sources.")
+    query = filter_text("source", source.name)
+    results = index.search(query)
+    documents = [
+        {"claims": claims, "versions": len(versions), **dict(versions[-1])}
+        for name, claims in results.facet("document")[:_MOST_DOCUMENTS]
+        if (versions := index.versions(name))
+    ]
+    known = {entry.name: entry.description for entry in index.known_sources()}
+    data = {
+        "source": source,
+        "description": known.get(source.name),
+        "works": list(dict.fromkeys(one["work"] for one in documents if one["work"])),
+        "query": query,
+        "facets": facet_counts(results, "gpu", "operation", "metric", "flag"),
+        "documents": documents,
+    }
+    return Page("source.html", data)
+
+
+def _described(part: Part) -> dict[str, Any]:
+    sources = [
+        {"name": name, "url": url, "figures": figures}
+        for (name, figures), url in zip(part.sources.items(), part.source_urls, strict=True)
+    ]
+    return {**asdict(part), "name": part.name, "vendor": part.vendor, "sources": sources}
+
+
+def all_gpus(index: PublicIndex, request: Request) -> Page:
+    counts = dict(index.search().facet("gpu"))
+    gpus = [
+        {
+            "name": name,
+            "claims": counts.get(name, 0),
+            "parts": [*map(_described, parts_named(name))],
+        }
+        for name in dict.fromkeys([*counts, *(part.gpu for part in parts())])
+    ]
+    return Page("gpus.html", {"gpus": gpus})
+
+
+def one_gpu(index: PublicIndex, request: Request) -> Page:
+    name = request.name[:200]
+    if known := parts_named(name):
+        name = known[0].gpu
+    elif name not in dict(index.search().facet("gpu")):
+        hardware = parse_gpu(name)
+        if hardware is None or hardware.gpu is None:
+            raise NotFoundError(f"No GPU is known as {name[:80]!r}. See /gpus.")
+        name = hardware.gpu
+    query = filter_text("gpu", name)
+    results = index.search(query, sort="newest")
+    newest = results.sweeps(0, 5)
+    data = {
+        "name": name,
+        "query": query,
+        "total": results.total,
+        "parts": [_described(part) for part in parts_named(name)],
+        "facets": facet_counts(results, "source", "operation", "dtype", "variant"),
+        "newest": newest,
+    }
+    return Page("gpu.html", data)
