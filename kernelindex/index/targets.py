@@ -36,6 +36,7 @@ class ReadOptions(TypedDict, total=False):
     ref: str | None  # a branch, tag or commit, or a paper's version such as v2
     history: bool  # read every earlier commit or version too
     follow: bool  # read the page that each feed item links to
+    encoding: str | None  # of text that is not Unicode, such as gb18030
     reader: str | None  # use this reader instead of choosing by content
     mapping: Path | str | None  # a TOML file that says what each column means
     # These apply only where the document does not say.

@@ -14,6 +14,7 @@ from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers import text
+from kernelindex.readers.formats.json import load_json, looks_like_json
 from kernelindex.readers.grid import open_grids, plain_number
 
 _NEIGHBOURS = 2
@@ -52,7 +53,8 @@ def excerpt_of(index: PublicIndex, claim: Claim) -> Excerpt | None:
         if snapshot is None:
             return None
         try:
-            excerpt = _read(replace(snapshot, hints=Hints()), where)
+            hints = Hints(encoding=snapshot.hints.encoding)
+            excerpt = _read(replace(snapshot, hints=hints), where)
         except (InputError, LookupError, ValueError):
             return None
     rows = [row for row in excerpt.rows if row.is_claim or not hides_some]
@@ -71,11 +73,11 @@ def _column_of(claim: Claim, row: Row) -> int | None:
 
 def _read(snapshot: Snapshot, where: Provenance) -> Excerpt:
     steps = [s.replace("~1", "/").replace("~0", "~") for s in (where.pointer or "").split("/")[1:]]
-    if text.looks_like_json(snapshot) and not where.quote:
+    if looks_like_json(snapshot) and not where.quote:
         if where.line and (record := _record_on_line(snapshot, where.line)) is not None:
             return _fields(record, steps) if steps else _lines(snapshot, where.line)
         if steps:
-            return _fields(text.load_json(snapshot), steps)
+            return _fields(load_json(snapshot), steps)
     if where.line is None:
         return _table(snapshot, int(steps[-2]), steps[0] if len(steps) > 2 else None)
     if snapshot.name.lower().endswith(_DELIMITED):
