@@ -1,4 +1,4 @@
-"""The SQLite file: every write to an index goes through here."""
+"""The SQLite file. Every statement of SQL is in this package."""
 
 from kernelindex.store.ingest import Ingested
 from kernelindex.store.store import Store

@@ -1,4 +1,4 @@
-"""When a claim's id changes, the old one still leads to it, and all that was stored follows."""
+"""Rename and merge claims. Old ids keep resolving, and corrections and reruns move along."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def aliases_of(connection: sqlite3.Connection, rows: Sequence[int]) -> dict[int,
 
 
 def add_alias(connection: sqlite3.Connection, alias: str, row: int) -> None:
-    """Unless that id already leads somewhere."""
+    """Make an id lead to this row, unless it already leads somewhere."""
     connection.execute(
         "INSERT OR IGNORE INTO aliases SELECT ?1, ?2"
         " WHERE NOT EXISTS (SELECT 1 FROM claim_rows WHERE id = ?1)",
@@ -33,7 +33,7 @@ def add_alias(connection: sqlite3.Connection, alias: str, row: int) -> None:
 
 
 def rename_claims(connection: sqlite3.Connection, names: Sequence[tuple[int, str]]) -> None:
-    """Give each row an id that no other claim has."""
+    """Give each row its new id, which no other claim may have."""
     for statement in (
         f"INSERT OR IGNORE INTO aliases SELECT {_ID_AT.format('?1')}, ?1 WHERE ?2 NOT NULL",
         "DELETE FROM aliases WHERE claim_row = ?1 AND id = ?2",
@@ -47,7 +47,7 @@ def rename_claims(connection: sqlite3.Connection, names: Sequence[tuple[int, str
 
 
 def merge_claims(connection: sqlite3.Connection, pairs: Sequence[tuple[int, int]]) -> None:
-    """In each pair of rows, the first turns out to be the second."""
+    """Merge the first claim of each pair of rows into the second."""
     gone, kept = (to_json([pair[side] for pair in pairs]) for side in (0, 1))
     connection.execute(KEEP_READING, (gone,))
     for statement in (

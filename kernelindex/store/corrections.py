@@ -1,4 +1,4 @@
-"""The user's own edits, kept apart from what was read and applied over it."""
+"""Check, store and apply corrections. They are kept apart from what was read."""
 
 import difflib
 import math
@@ -33,7 +33,7 @@ CORRECTABLE_FIELDS = (*_SERIES_FIELDS, *_FIGURE_FIELDS, "hidden")
 
 _LARGEST = 1e30
 # The ways in which a relative figure gives a ratio.
-_SENSES: tuple[Callable[[float], float], ...] = (
+_TO_RATIO: tuple[Callable[[float], float], ...] = (
     lambda times: times,
     lambda times: 1 / times,
     lambda percent: 1 + percent / 100,
@@ -45,7 +45,7 @@ _SENSES: tuple[Callable[[float], float], ...] = (
 
 
 def with_changes(claim: Claim, changes: Mapping[str, Any]) -> Claim:
-    """The claim with these fields changed, or an error naming the one that cannot be."""
+    """Return the claim with these fields changed, or raise an error that names a bad one."""
     for field in changes:
         if field not in CORRECTABLE_FIELDS:
             close = difflib.get_close_matches(field, CORRECTABLE_FIELDS, n=1)
@@ -86,7 +86,7 @@ def check_plausible(claim: Claim, fields: Collection[str]) -> None:
 def following_changes(
     subject: Claim, baseline: Claim, edited: Relation, changes: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """What a derived speedup's fields become after these changes to one of its two timings."""
+    """Work out a derived speedup's fields after these changes to one of its two timings."""
     following: dict[str, Any] = {}
     if edited == "subject_timing":
         own = {"metric", "unit", "baseline"}
@@ -110,7 +110,7 @@ def record_correction(
     uid: str | None = None,
     imported_at: str | None = None,
 ) -> bool:
-    """False if the index already holds the correction with this `uid`."""
+    """Store a correction. Return False if the index already holds one with this `uid`."""
     row = {
         **correction.model_dump(),
         "value": to_json(correction.value),
@@ -123,21 +123,21 @@ def record_correction(
 
 
 def _value_for(number: float | None, like: Figure) -> float | None:
-    """Keep the sense in which the old figure was read: "2x slower" is 0.5, so "3x" is a third."""
+    """Convert a new figure as the old one was: if "2x" meant 0.5, then "3x" is a third."""
     if number is None or like.value is None or not like.figure:
         return None
     is_ratio = base_scale(like.series.metric, like.series.unit)[1] == "ratio"
     if not is_ratio:
         return number * like.value / like.figure
-    for sense in _SENSES:
+    for to_ratio in _TO_RATIO:
         with suppress(ZeroDivisionError):
-            if math.isclose(sense(like.figure), like.value, rel_tol=1e-5):
-                return value if (value := sense(number)) > 0 else None
+            if math.isclose(to_ratio(like.figure), like.value, rel_tol=1e-5):
+                return value if (value := to_ratio(number)) > 0 else None
     return None
 
 
 def corrected(figure: Figure, corrections: Iterable[Correction]) -> tuple[Figure, bool]:
-    """The figure after these edits, and whether they hide it."""
+    """Return the figure after these corrections, and whether they hide it."""
     hidden = False
     for correction in corrections:
         field, change = correction.field, {correction.field: correction.value}

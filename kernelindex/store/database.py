@@ -1,4 +1,4 @@
-"""Open an index file safely, migrate it, and take turns at writing."""
+"""Open an index file safely, migrate it, and wait for other writers."""
 
 import sqlite3
 import threading
@@ -65,7 +65,7 @@ class Database:
         return connection
 
     def connect(self) -> sqlite3.Connection:
-        """A connection that cannot write, for the caller to close soon."""
+        """Open a connection that cannot write, for the caller to close soon."""
         connection = self._connect(self._current_access())
         connection.execute("PRAGMA query_only = ON")
         return connection
@@ -79,7 +79,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view of the index, whatever a writer commits meanwhile."""
+        """Hold one consistent view of the index, whatever a writer commits meanwhile."""
         connection = self.connection
         if connection.in_transaction:
             yield connection
@@ -96,7 +96,7 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, begun when other writers have finished. Inner ones join the outer."""
+        """Begin a transaction once other writers have finished. Inner ones join the outer."""
         if self.read_only:
             raise StoreError(f"{self.path} is open for reading only.")
         if self._unwritable:
@@ -180,7 +180,7 @@ class Database:
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
 
     def _readable(self) -> Access:
-        """The first way of reading the index that works, in the present format."""
+        """Find a way to read the index, through a migrated copy if its format is old."""
         problem = ""
         try:
             for access in ways_to_read(self.path):
@@ -212,7 +212,7 @@ class Database:
         return self._has_changed(self._local.access)
 
     def _is_torn(self) -> bool:
-        """A file that is read without locks may have been half old and half new."""
+        """Say whether the file changed while it was read without locks."""
         return self._local.access.holder is None and self._is_stale()
 
     def _current_access(self) -> Access:
@@ -222,7 +222,7 @@ class Database:
             return self._access
 
     def _checked_version(self, connection: sqlite3.Connection) -> int:
-        """The file's schema version, 0 if it is empty. A foreign or newer file is refused."""
+        """Return the file's schema version, 0 if it is empty. Refuse a foreign or newer file."""
         application, version, objects = connection.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)"
             " FROM pragma_application_id, pragma_user_version"

@@ -51,7 +51,7 @@ def stamp_of(path: Path) -> Stamp:
 
 
 def ways_to_read(path: Path) -> Iterator[Access]:
-    """The best first. Each shows all that was committed, if it opens at all."""
+    """Yield the ways to open the file, best first. Any that opens shows all that was committed."""
     yield Access(file_uri(path, "mode=ro"))
     yield Access(file_uri(path, "mode=ro&readonly_shm=1"))
     stamp = stamp_of(path)
@@ -68,7 +68,7 @@ def ways_to_read(path: Path) -> Iterator[Access]:
 
 
 def migrated_copy(path: Path, access: Access) -> Access:
-    """In the temporary folder, or in memory if there is no room there either."""
+    """Migrate a copy in the temporary folder, or in memory if there is no room there."""
     stamp = access.stamp or stamp_of(path)
     with suppress(OSError, sqlite3.OperationalError):
         folder = tempfile.TemporaryDirectory(prefix="kernelindex-")

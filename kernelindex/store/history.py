@@ -1,4 +1,4 @@
-"""When a figure appeared, changed and vanished, read off the versions that state it."""
+"""Work out when a figure appeared, changed and vanished, from its document's versions."""
 
 import sqlite3
 from collections import defaultdict
@@ -14,7 +14,7 @@ from kernelindex.store.versions import StoredVersion, versions_of
 
 
 class Event(Record):
-    """One step in the life of a measurement. `claim_id` is the claim that came, or went."""
+    """One change to a measurement. `claim_id` is the claim that appeared or vanished."""
 
     kind: Literal["appeared", "changed", "vanished"]
     claim_id: str
@@ -28,7 +28,7 @@ class Event(Record):
     url: str | None
 
 
-class _Sighting(NamedTuple):
+class _ClaimVersion(NamedTuple):
     id: str
     figure: float
     unit: str | None
@@ -38,7 +38,7 @@ class _Sighting(NamedTuple):
 
 
 def history(connection: sqlite3.Connection, row: int) -> list[Event]:
-    """Oldest first: this claim's events, and those of the claims it replaced or gave way to."""
+    """List the events of this claim, its predecessors and its successors, oldest first."""
     claim_id, slot, snapshot_id, document_id = connection.execute(
         "SELECT c.id, slot, snapshot_id, document_id FROM claim_rows AS c"
         " JOIN series ON series.id = series_id WHERE row = ?",
@@ -46,11 +46,13 @@ def history(connection: sqlite3.Connection, row: int) -> list[Event]:
     ).fetchone()
     versions = versions_of(connection, document_id)
     # With one version there is nothing to compare, so spare a large document the scan.
-    rivals = (f"slot = ? AND {DOCUMENT_CLAIMS}", (slot, document_id))
-    sightings = _sightings(connection, *(rivals if len(versions) > 1 else ("row = ?", (row,))))
+    same_slot = (f"slot = ? AND {DOCUMENT_CLAIMS}", (slot, document_id))
+    by_version = _claim_versions(
+        connection, *(same_slot if len(versions) > 1 else ("row = ?", (row,)))
+    )
     # What happened on other branches is no part of this claim's history.
     branch = next(version.branch for version in versions if version.id == snapshot_id)
-    events = list(_events([v for v in versions if v.branch == branch], sightings))
+    events = list(_events([v for v in versions if v.branch == branch], by_version))
     chain = {claim_id}
     for event in [*events, *reversed(events)]:
         if event.previous_id and chain & {event.claim_id, event.previous_id}:
@@ -58,10 +60,10 @@ def history(connection: sqlite3.Connection, row: int) -> list[Event]:
     return [event for event in events if event.claim_id in chain]
 
 
-def _sightings(
+def _claim_versions(
     connection: sqlite3.Connection, condition: str, parameters: tuple[int, ...]
-) -> dict[int, dict[str, _Sighting]]:
-    by_version: dict[int, dict[str, _Sighting]] = defaultdict(dict)
+) -> dict[int, dict[str, _ClaimVersion]]:
+    by_version: dict[int, dict[str, _ClaimVersion]] = defaultdict(dict)
     for snapshot_id, *fields in connection.execute(
         "WITH c AS MATERIALIZED (SELECT claim_rows.*, unit FROM claim_rows"
         f" JOIN series ON series.id = series_id WHERE {condition})"
@@ -70,23 +72,23 @@ def _sightings(
         " FROM c JOIN sightings AS s ON claim_row = row ORDER BY line",
         parameters,
     ):
-        by_version[snapshot_id][fields[0]] = _Sighting(*fields)
+        by_version[snapshot_id][fields[0]] = _ClaimVersion(*fields)
     return by_version
 
 
 def _events(
-    versions: list[StoredVersion], sightings: dict[int, dict[str, _Sighting]]
+    versions: list[StoredVersion], by_version: dict[int, dict[str, _ClaimVersion]]
 ) -> Iterator[Event]:
-    before: dict[str, _Sighting] = {}
+    before: dict[str, _ClaimVersion] = {}
     for earlier, version in pairwise([None, *versions]):
         assert version
-        here = sightings.get(version.id, {})
+        here = by_version.get(version.id, {})
         if earlier and is_read_again(earlier, version):
-            before = {key: sighting for key, sighting in before.items() if key in here}
+            before = {key: stated for key, stated in before.items() if key in here}
         if not here and version.completed_at is None:
             continue
-        came = [sighting for claim_id, sighting in here.items() if claim_id not in before]
-        went = [sighting for claim_id, sighting in before.items() if claim_id not in here]
+        came = [stated for claim_id, stated in here.items() if claim_id not in before]
+        went = [stated for claim_id, stated in before.items() if claim_id not in here]
         for new, old in zip_longest(came, went):
             origin, subject = version.origin, new or old
             yield Event(

@@ -32,7 +32,7 @@ def migrate(connection: sqlite3.Connection) -> None:
 
 
 def _learn_starter_ids(connection: sqlite3.Connection) -> None:
-    """So that an id cited from a new index resolves here before anything is read again."""
+    """Add the starter claims' present ids, so that they resolve before anything is read again."""
     lines = (bundled("data") / "starter.jsonl").read_bytes().splitlines()
     connection.executemany(
         "INSERT OR IGNORE INTO aliases SELECT ?, row FROM claim_rows WHERE id = ?",

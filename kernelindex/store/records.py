@@ -1,4 +1,4 @@
-"""Read claims back as figures and as records."""
+"""Read claims from their rows, as figures or as `Claim` records."""
 
 import json
 import sqlite3
@@ -31,34 +31,34 @@ _READ_COLUMNS = (
 )
 # When a correction took effect in this index.
 APPLIED_AT = "ifnull(imported_at, made_at)"
-# Run before the listed rows are changed.
+# Saves the listed claims as they were read. Run it before their rows are changed.
 KEEP_READING = (
     f"INSERT OR IGNORE INTO sightings (claim_row, snapshot_id, shape_id,"
     f" {', '.join(_READ_COLUMNS)}, status)"
     f" SELECT row, snapshot_id, shape_id, {', '.join(_READ_COLUMNS)},"
     f" iif(status = {RETRACTED}, status, {CURRENT}) FROM claim_rows WHERE row {IN_JSON_LIST}"
 )
-_STANDING = (
+_FIELDS = (
     "c.row, c.id, slot, {snapshot}, {status}, added_at, flags, verdict, rerunnable, hidden,"
     " qualifier"
 )
-_AS_IT_STANDS = (
-    f"SELECT {_STANDING.format(snapshot='snapshot_id', status='status')}, axes,"
+_AT_PRESENT = (
+    f"SELECT {_FIELDS.format(snapshot='snapshot_id', status='status')}, axes,"
     f" {', '.join(_READ_COLUMNS)} FROM claim_rows AS c LEFT JOIN shapes ON shapes.id = shape_id"
     f" WHERE c.row {IN_JSON_LIST}"
 )
 
 
-def _sighted(column: str) -> str:
+def _in_version(column: str) -> str:
     return f"iif(s.claim_row IS NULL, c.{column}, s.{column})"
 
 
 _AS_READ = (
     "SELECT "
-    + _STANDING.format(snapshot="?2", status="iif(c.snapshot_id = ?2, c.status, s.status)")
-    + f", axes, {', '.join(map(_sighted, _READ_COLUMNS))} FROM claim_rows AS c"
+    + _FIELDS.format(snapshot="?2", status="iif(c.snapshot_id = ?2, c.status, s.status)")
+    + f", axes, {', '.join(map(_in_version, _READ_COLUMNS))} FROM claim_rows AS c"
     " LEFT JOIN sightings AS s ON s.claim_row = c.row AND s.snapshot_id = ?2"
-    f" LEFT JOIN shapes ON shapes.id = {_sighted('shape_id')}"
+    f" LEFT JOIN shapes ON shapes.id = {_in_version('shape_id')}"
     " WHERE c.row IN (SELECT value FROM json_each(?1))"
 )
 
@@ -82,7 +82,7 @@ class StoredClaim:
 
 
 class RecordReader:
-    """Remembers the series and versions it has met, so keep one for a job and no longer."""
+    """Reads claims. It caches series and versions, so keep one for a job and no longer."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
@@ -90,22 +90,22 @@ class RecordReader:
         self.version = cache(partial(load_version, connection))
 
     def stored(self, rows: Sequence[int], read_in: int | None = None) -> list[StoredClaim]:
-        """The claims in the order asked for: as they stand, or as read in one version."""
+        """Read these rows in order: their present fields, or those of the version `read_in`."""
         wanted = to_json(list(rows))
         links = self._links(wanted)
         found = {}
-        query = (_AS_IT_STANDS, (wanted,)) if read_in is None else (_AS_READ, (wanted, read_in))
+        query = (_AT_PRESENT, (wanted,)) if read_in is None else (_AS_READ, (wanted, read_in))
         for record in self._connection.execute(*query):
-            row, claim_id, slot, snapshot_id, status, added_at, *marks = record[:10]
+            row, claim_id, slot, snapshot_id, status, added_at, *audited = record[:10]
             figure = self._figure(record[11:], retracted=status == RETRACTED)
             figure.qualifier = record[10]
             found[row] = StoredClaim(
-                row, claim_id, slot, snapshot_id, status, added_at, figure, links[row], *marks
+                row, claim_id, slot, snapshot_id, status, added_at, figure, links[row], *audited
             )
         return [found[row] for row in rows]
 
     def claims(self, stored: Sequence[StoredClaim], until: str | None = None) -> Iterator[Claim]:
-        """Records, listing the corrections made up to `until`."""
+        """Make `Claim` records, which list the corrections made up to `until`."""
         corrections = self.corrections([claim.id for claim in stored], until)
         for claim in stored:
             version = self.version(claim.snapshot_id)

@@ -14,6 +14,8 @@ from kernelindex.store.codes import VERDICTS, to_json
 
 
 class StoredRerun(Record):
+    """A rerun as the index holds it. `result` is what `rerun --json` printed."""
+
     uid: str
     claim_id: str | None
     verdict: Verdict
@@ -44,7 +46,7 @@ def _select(
 
 
 def insert_rerun(connection: sqlite3.Connection, rerun: StoredRerun) -> bool:
-    """False if it is already stored."""
+    """Store a rerun and update its claim's verdict. Return False if it was already stored."""
     if not insert_if_new(
         connection, "reruns", {**rerun.model_dump(), "result": to_json(rerun.result)}
     ):
@@ -74,7 +76,7 @@ def load_reruns(connection: sqlite3.Connection, claim_id: str | None) -> list[St
 
 
 def insert_recipe(connection: sqlite3.Connection, recipe: StoredRecipe) -> bool:
-    """False if the claim already has this recipe. Storing one again makes it the user's newest."""
+    """Store a recipe, or make the user's own their newest. Return False if it was not new."""
     same = "FROM recipes WHERE claim_id = ? AND name = ? AND text = ?"
     identity = (recipe.claim_id, recipe.name, recipe.text)
     is_new = connection.execute(f"SELECT 1 {same}", identity).fetchone() is None

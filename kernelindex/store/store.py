@@ -1,4 +1,4 @@
-"""The index, as the later stages use it."""
+"""`Store`: the reads and writes of an index file that the later stages need."""
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -66,7 +66,7 @@ def _version_of(snapshot: Snapshot) -> Version:
 
 
 class Store(Database):
-    """Safe to share between threads. Each method that writes is one transaction."""
+    """An index file. It is safe to share between threads, and each write is one transaction."""
 
     def __enter__(self) -> Self:
         return self
@@ -173,7 +173,7 @@ class Store(Database):
         return documents_with(self.connection, "sha256", sha256)
 
     def documents(self, prefix: str = "") -> list[str]:
-        """The names of the documents that start with `prefix`."""
+        """List the names of the documents that start with `prefix`."""
         found = self.connection.execute(
             "SELECT name FROM documents WHERE name >= ?1 AND name < ?1 || char(1114111)",
             (prefix,),
@@ -181,19 +181,19 @@ class Store(Database):
         return [name for (name,) in found]
 
     def versions(self, document: str) -> list[StoredVersion]:
-        """Oldest first within each branch."""
+        """List a document's versions, oldest first within each branch."""
         document_id = find_document(self.connection, document)
         if writer := getattr(self._local, "writers", {}).get(document_id):
             return list(writer.timeline.versions)
         return [] if document_id is None else versions_of(self.connection, document_id)
 
     def branch_heads(self, document: str) -> list[StoredVersion]:
-        """For each branch, the newest version in which the document exists."""
+        """List, for each branch, the newest version in which the document exists."""
         existing = (version for version in self.versions(document) if not version.is_deletion)
         return list({version.branch: version for version in existing}.values())
 
     def last_read(self, document: str, sha256: str | None = None) -> StoredVersion | None:
-        """The newest reading of these bytes or, failing that, of any."""
+        """Return the document's newest version with these bytes, or else its newest of all."""
         document_id = find_document(self.connection, document)
         (snapshot_id,) = self.connection.execute(
             "SELECT ifnull((SELECT max(id) FROM snapshots WHERE sha256 = ?2 AND document_id = ?1),"
@@ -213,14 +213,14 @@ class Store(Database):
             return self._writer(document_id).outdated(_version_of(snapshot), snapshot.follows)
 
     def version_of(self, claim_id: str) -> StoredVersion:
-        """The version that a claim is pinned to: its origin, credit and hints."""
+        """Return the version that a claim is pinned to, with its origin, credit and hints."""
         (snapshot_id,) = self.connection.execute(
             "SELECT snapshot_id FROM claim_rows WHERE row = ?", (self.row_of(claim_id),)
         ).fetchone()
         return load_version(self.connection, snapshot_id)
 
     def content(self, sha256: str) -> bytes | None:
-        """A document's bytes. Starter claims and published copies come without them."""
+        """Return a document's bytes. Starter claims and published copies come without them."""
         found = self.connection.execute(
             "SELECT zstd FROM contents WHERE sha256 = ?", (sha256,)
         ).fetchone()
@@ -229,7 +229,7 @@ class Store(Database):
     # Claims
 
     def row_of(self, claim_id: str) -> int:
-        """Takes an id or a former id: whole, or a start of eight characters or more."""
+        """Find a claim's row by an id or a former id, or its first eight characters or more."""
         wanted = claim_id.strip().lower()
         found = []
         if len(wanted) >= _SHORTEST_ID_PREFIX and wanted.isascii():
@@ -249,17 +249,17 @@ class Store(Database):
         return next(self.claims_at([self.row_of(claim_id)]))
 
     def ids_of(self, claim_id: str) -> list[str]:
-        """The claim's id, then its former ids."""
+        """List the claim's id, then its former ids."""
         row = self.row_of(claim_id)
         return [self.claim(claim_id).id, *aliases_of(self.connection, [row]).get(row, [])]
 
     def as_read(self, claim_id: str) -> StoredClaim:
-        """Without the user's corrections."""
+        """Return the claim as it was read, without the user's corrections."""
         rows, version = [self.row_of(claim_id)], self.version_of(claim_id)
         return RecordReader(self.connection).stored(rows, version.id)[0]
 
     def claims_at(self, rows: Iterable[int]) -> Iterator[Claim]:
-        """Records for these rows, in order, a page at a time."""
+        """Read the claims at these rows, in order, a page at a time."""
         for page in pages(rows):
             with self.reading() as connection:
                 reader = RecordReader(connection)
@@ -267,7 +267,7 @@ class Store(Database):
             yield from claims
 
     def series_of(self, claim_id: str) -> str:
-        """The id of the claim's series, as the query term `series:` takes it."""
+        """Return the id of the claim's series, as the query term `series:` takes it."""
         (uid,) = self.connection.execute(
             "SELECT uid FROM series JOIN claim_rows ON series.id = series_id WHERE row = ?",
             (self.row_of(claim_id),),
@@ -275,13 +275,13 @@ class Store(Database):
         return str(uid)
 
     def speedups_of(self, claim_id: str) -> list[Claim]:
-        """The speedups that have this claim as their subject's timing."""
+        """List the speedups that have this claim as their subject's timing."""
         return self.linking_to(claim_id, "subject_timing")
 
     def linking_to(
         self, claim_id: str, relation: Relation, *, with_hidden: bool = False
     ) -> list[Claim]:
-        """The claims for which this one stands in that relation."""
+        """List the claims that link to this one by `relation`."""
         found = self.connection.execute(
             "SELECT claim_row FROM claim_links WHERE target_row = ? AND relation = ?",
             (self.row_of(claim_id), RELATIONS.index(relation)),
@@ -310,7 +310,7 @@ class Store(Database):
         return self.claim(claim.id)
 
     def _correct_derived(self, timing_id: str, changes: Mapping[str, Any]) -> None:
-        """A speedup that we computed follows the timings that it was computed from."""
+        """Apply a timing's correction to the speedups that were derived from it."""
         relations: tuple[Relation, ...] = ("subject_timing", "baseline_timing")
         for relation in relations:
             for speedup in self.linking_to(timing_id, relation, with_hidden=True):
@@ -340,7 +340,7 @@ class Store(Database):
         return is_new
 
     def reruns(self, claim_id: str | None) -> list[StoredRerun]:
-        """Newest first. None gives the reruns of recipes that have no claim."""
+        """List a claim's reruns, newest first. None lists those of recipes that have no claim."""
         return reruns.load_reruns(self.connection, claim_id and self.claim(claim_id).id)
 
     def add_recipe(self, claim_id: str, name: str, text: str) -> bool:
@@ -351,5 +351,5 @@ class Store(Database):
         return is_new
 
     def recipes(self, claim_id: str) -> list[StoredRecipe]:
-        """Newest first."""
+        """List a claim's recipes, newest first."""
         return reruns.load_recipes(self.connection, self.claim(claim_id).id)

@@ -1,4 +1,4 @@
-"""Datasette's table, SQL and JSON pages, held to the readable views and to small queries."""
+"""Limit Datasette's table, SQL and JSON pages to the readable views and to small queries."""
 
 import asyncio
 import sqlite3

@@ -24,7 +24,7 @@ def dump(
     runner: str | None = None,
     contents: bool = True,
 ) -> Iterator[Line]:
-    """The whole index, or these rows with the claims that they rest on or replace.
+    """Yield the whole index, or these rows with the claims that they rest on or replace.
 
     A document's bytes go along only where all its claims do.
     """

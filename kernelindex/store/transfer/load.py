@@ -45,7 +45,7 @@ _Owned = TypeVar("_Owned", StoredRerun, StoredRecipe)
 def load(
     store: Store, stream: Iterable[Line], *, keep_times: bool, as_own: bool = False
 ) -> Counter[str]:
-    """Count what was new, by kind of line. All of it is added or, on an error, none.
+    """Merge the lines whole or not at all, and count what was new by kind of line.
 
     `keep_times` is for a move: claims and corrections keep the dates that `--as-of` goes by.
     `as_own` keeps reruns local, for a copy of one's own index.
@@ -89,7 +89,7 @@ def load(
 def _as_named_here(
     connection: sqlite3.Connection, line: lines.DocumentLine, loaded: set[str]
 ) -> lines.DocumentLine:
-    """A document that has been here before keeps its name, whatever it is called there.
+    """Give a document the name that it already has in this index, if it has one.
 
     A loose file's path means nothing elsewhere: it is one of ours only by its content.
     """
@@ -180,7 +180,7 @@ class _DocumentLoad:
         return Version(**fields)
 
     def _place(self, version: Version) -> StoredVersion:
-        """The version as this index has it, added if need be."""
+        """Find the version in this index, or add it."""
         timeline = self._document.timeline
         heads = timeline.branches[version.branch][-1:]
         is_next = bool(heads) and heads[0] in self._versions
@@ -241,7 +241,7 @@ class _DocumentLoad:
             self._entries = []
 
     def annotation(self, line: Line) -> Line:
-        """The line with its claim's id in this index, once that claim is written."""
+        """Write pending claims, and return the line with its claim's id in this index."""
         self._complete_claims()
         if line.type == "correction":
             return self._with_id_here(line)
@@ -263,7 +263,7 @@ class _DocumentLoad:
         return joined
 
     def _join_by_reading(self) -> int:
-        """Claims that this index already had under ids which the export does not know."""
+        """Merge claims that this index already had under ids which the export does not know."""
         document, joined = self._document, 0
         if not self._own:
             return 0
@@ -287,7 +287,7 @@ class _DocumentLoad:
             self._added -= min(self._added, self._join_by_alias() + self._join_by_reading())
 
     def brought(self, claim_id: str) -> bool:
-        """Whether this index lacked the claim, under any id."""
+        """Say whether this index lacked the claim, under any id."""
         return not self._document.claims.was_there(claim_id)
 
     def finish(self) -> Counter[str]:
