@@ -54,7 +54,7 @@ def open_targets(targets: list[str], options: ReadOptions, note: Note) -> Iterat
     given: dict[str, Any] = dict(options)
     ref, history, follow = (given.pop(name, None) for name in ("ref", "history", "follow"))
     if given.get("mapping"):
-        from kernelindex.readers.mapping import load_mapping
+        from kernelindex.readers.tables.mapping import load_mapping
 
         given["mapping"] = load_mapping(Path(given["mapping"]))
     try:
@@ -244,7 +244,7 @@ def draft_mapping(
     target: str | Path, *, note: Note = ignore, **options: Unpack[ReadOptions]
 ) -> str:
     """Return a mapping file for one table, as TOML to correct and pass back as `mapping`."""
-    from kernelindex.readers import tables
+    from kernelindex.readers.tables import files as tables
 
     with open_targets([str(target)], options, note) as items:
         documents = [item for item in items if isinstance(item, Found)]
