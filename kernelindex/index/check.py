@@ -20,8 +20,8 @@ from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.targets import Lookup
-from kernelindex.sources.targets.again import Revisit
+from kernelindex.sources.items import Resolver
+from kernelindex.sources.refetch import Refetcher
 from kernelindex.store import Store
 from kernelindex.store.versions import StoredVersion
 
@@ -97,25 +97,25 @@ class _Reading:
 class _DocumentCheck:
     """Reads the pinned and the present version once, for all the claims of one version."""
 
-    def __init__(self, store: Store, revisit: Revisit, version: StoredVersion) -> None:
+    def __init__(self, store: Store, refetcher: Refetcher, version: StoredVersion) -> None:
         self._store, self._version = store, version
         self._unreachable: str | None = None
         self._today: _Reading | None = None
         try:
-            latest = revisit.today(_present_place(store, version), version.hints)
+            latest = refetcher.today(_present_place(store, version), version.hints)
             self._today = _Reading(latest) if latest else None
         except KernelIndexError as error:
             self._unreachable = str(error)
-        self._pinned, self._pinned_in = self._read_pinned(revisit)
+        self._pinned, self._pinned_in = self._read_pinned(refetcher)
 
     def _read_pinned(
-        self, revisit: Revisit
+        self, refetcher: Refetcher
     ) -> tuple[_Reading | None, Literal["source", "stored copy"] | None]:
         version = self._version
         if self._today and self._today.snapshot.sha256 == version.sha256:
             return self._today, "source"
         with suppress(KernelIndexError):
-            pinned = revisit.at_pin(version.origin, version.hints)
+            pinned = refetcher.at_pin(version.origin, version.hints)
             if pinned and pinned.sha256 == version.sha256:
                 return _Reading(pinned), "source"
         with suppress(KernelIndexError):
@@ -222,15 +222,15 @@ def _present_place(store: Store, version: StoredVersion) -> Origin:
     return (last or version).origin
 
 
-def check(store: Store, claims: Iterable[Claim], lookup: Lookup) -> Iterator[Check]:
+def check(store: Store, claims: Iterable[Claim], resolver: Resolver) -> Iterator[Check]:
     """Check each claim. Consecutive claims of one document share one fetch."""
-    revisit = Revisit(lookup)
+    refetcher = Refetcher(resolver)
     for _, run in groupby(claims, key=lambda claim: claim.provenance.document):
         checks: dict[str, _DocumentCheck] = {}
         for claim in run:
             sha256 = claim.provenance.sha256
             if sha256 not in checks:
-                checks[sha256] = _DocumentCheck(store, revisit, store.version_of(claim.id))
+                checks[sha256] = _DocumentCheck(store, refetcher, store.version_of(claim.id))
             yield checks[sha256].check(claim)
 
 
@@ -239,8 +239,8 @@ def check_all(
 ) -> CheckReport:
     """Check the claims and count the results, which are kept unless `on_result` takes them."""
     report = CheckReport()
-    with Lookup(note=note) as lookup:
-        for result in check(store, claims, lookup):
+    with Resolver(note=note) as resolver:
+        for result in check(store, claims, resolver):
             report.total += 1
             report.counts[result.today] += 1
             if result.pinned == "not_found":

@@ -278,7 +278,7 @@ class Index:
         """
         from kernelindex.index.sync import sync
         from kernelindex.index.targets import open_sources
-        from kernelindex.sources.pull.save import Saver
+        from kernelindex.sources.pull.saved import Saver
 
         if latest and from_folder:
             raise InputError("--from reads what was saved. Give --latest when you save.")

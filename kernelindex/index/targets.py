@@ -18,10 +18,11 @@ from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.wording import counted
 from kernelindex.readers.registry import all_readers, read
-from kernelindex.sources.addresses import hide_credentials
 from kernelindex.sources.dates import with_own_date
+from kernelindex.sources.items import Found, Item, Resolver
 from kernelindex.sources.selection import is_prose
-from kernelindex.sources.targets import Found, Item, Lookup, find
+from kernelindex.sources.targets import find
+from kernelindex.sources.urls import hide_credentials
 
 if TYPE_CHECKING:
     from kernelindex.index.ingest import Outcome
@@ -65,8 +66,8 @@ def open_targets(targets: list[str], options: ReadOptions, note: Note) -> Iterat
             f"{problem['loc'][0]}: {problem['msg']}. The options are: "
             f"{', '.join(ReadOptions.__annotations__)}."
         ) from error
-    with Lookup(ref, bool(history), bool(follow), note) as lookup:
-        yield gather(targets, lookup, hints)
+    with Resolver(ref, bool(history), bool(follow), note) as resolver:
+        yield gather(targets, resolver, hints)
 
 
 @contextmanager
@@ -75,7 +76,7 @@ def open_sources(
 ) -> Iterator[list[Task]]:
     """List what `sync` will pull. Connections and clones are kept until the block ends."""
     from kernelindex.sources.http import Fetcher
-    from kernelindex.sources.pull import Session
+    from kernelindex.sources.pull.session import Session
     from kernelindex.sources.pull.tasks import folder_tasks, network_tasks
 
     if folder:
@@ -85,14 +86,14 @@ def open_sources(
         yield network_tasks(names, session)
 
 
-def gather(targets: Iterable[str], lookup: Lookup, hints: Hints) -> list[Item]:
+def gather(targets: Iterable[str], resolver: Resolver, hints: Hints) -> list[Item]:
     """List everything in the targets. A bad target fails here, before anything is stored."""
     if hints.reader and hints.reader not in (names := [reader.name for reader in all_readers()]):
         raise InputError(f"There is no reader '{hints.reader}'. Choose from: {', '.join(names)}.")
     return [
         replace(item, load=partial(_load, item, hints)) if isinstance(item, Found) else item
         for target in targets
-        for item in find(target, lookup)
+        for item in find(target, resolver)
     ]
 
 

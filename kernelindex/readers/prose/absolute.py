@@ -1,40 +1,314 @@
-"""Times, rates and sizes as claims."""
+"""Decides which times, sizes, rates and ranks are results.
 
-from kernelindex.model.gpus import Hardware
-from kernelindex.readers.prose.candidates import Candidate, Meaning, is_joint
-from kernelindex.readers.prose.cues import (
-    difference,
+The same units also give timeouts, capacities, datasheet peaks and the load put on a server.
+"""
+
+import math
+import re
+
+from kernelindex.model.gpus import Hardware, find_gpus, peak
+from kernelindex.model.units import parse_unit
+from kernelindex.readers.lexicon.dates import MONTH_NAMES, parse_date
+from kernelindex.readers.lexicon.names import CONJUNCTIONS, PREPOSITIONS
+from kernelindex.readers.lexicon.quantities import Quantity
+from kernelindex.readers.lexicon.words import Words, word_list
+from kernelindex.readers.prose.mentions import (
+    HARDWARE_NOUNS,
+    HAS,
+    MEDIA,
+    RESULT_WORDS,
+    THEORETICAL,
+    Meaning,
+    Mention,
+    difference_context,
+    is_change_to,
+    is_connector,
+    phrase_after,
+    words_before,
 )
-from kernelindex.readers.prose.rates import is_datasheet_rate, is_offered_load
-from kernelindex.readers.prose.sizes import is_memory_use
-from kernelindex.readers.prose.times import is_set_as_target, is_timing
+from kernelindex.readers.prose.phrases import (
+    clause_ending,
+    clause_starting,
+    closing_measure,
+    last_measure,
+    measure_of,
+    names_measure,
+)
 
 _LINK_RATES = ("GT/s", "MT/s")
 
+_FRAME_RATES = Words("fps, frame*")
+_MEDIA_PROPERTIES = Words("duration, frame rate, 时长, 帧率")
 
-def absolute_meaning(candidate: Candidate, hardware: Hardware | None) -> Meaning | None:
-    """`hardware` is the GPU that the passage is about."""
-    metric = candidate.quantity.metric
-    if metric is None or candidate.quantity.number == 0:
+_TIME_LIMITS = word_list("prose.time_limits")
+_SCHEDULES = Words(_TIME_LIMITS, word_list("prose.schedules"))
+_NOT_A_RUN = Words(MEDIA, word_list("prose.not_a_run"))
+_SETUP_TASKS = word_list("prose.setup_tasks")
+_SET_VERBS = word_list("prose.set_verbs")
+_BEFORE_VALUE = word_list("prose.before_value")
+_RUN_WORDS = word_list("prose.run_words")
+
+_PRINTED_USE = re.compile(r"\.[0-9]{2}")  # nobody fits or requires 25705.26 MB
+_MEMORY_USE = word_list("prose.memory_use")
+_OCCUPIES = word_list("prose.occupies")
+_HELD_IN_MEMORY = word_list("prose.held_in_memory")
+_CAPACITY = word_list("prose.capacity")
+
+_DATASHEET = word_list("prose.datasheet")
+_OURS = re.compile(r"[^,;]{0,30}\b(?:our|achieved)\b")
+_REQUIRES = word_list("prose.requires")
+_DENSITY = Words("dense, sparse")
+_OFFERED_LOAD = word_list("prose.offered_load")
+_UNDER_LOAD = Words("at, under")
+_SERVES_AT = word_list("prose.serves_at")
+
+_CONTESTS = word_list("prose.contests")
+_SPEED_CONTESTS = word_list("prose.speed_contests")
+_QUALITY_CONTESTS = word_list("prose.quality_contests")
+_PLACE = r"(?P<place>[0-9]{1,4})"
+_OUT_OF = r"(?P<field>[0-9]{1,6})(?![0-9.,]*[0-9%])"
+_ORDINAL = re.compile(rf"(?<![\w.]){_PLACE}(?:st|nd|rd|th)\b")
+_RANKED = r"rank(?:ed|s|ing)?|placed"
+_NUMBER_SIGN = r"(?:#|No\. ?)"
+_RANK_FORMS = tuple(
+    re.compile(form)
+    for form in (
+        rf"{_ORDINAL.pattern}(?: place)? (?:out )?of {_OUT_OF}",
+        rf"(?i)\b(?:{_RANKED}|place) {_NUMBER_SIGN}?{_PLACE}(?: ?/ ?| (?:out )?of ){_OUT_OF}",
+        rf"(?i)\b(?:{_RANKED}|finished) (?:{_NUMBER_SIGN}|(?=[0-9]+[snrt][tdh])){_PLACE}",
+        rf"{_ORDINAL.pattern}[ -](?:place|on the \S+ ?(?:leader)?board)",
+        rf"#{_PLACE} (?:on|in) (?:\S+ ){{0,4}}?leaderboard",
+        rf"排名第 ?{_PLACE}",
+        rf"第 ?{_PLACE} ?名",
+    )
+)
+_SMALL_WORDS = Words(PREPOSITIONS, CONJUNCTIONS)
+_BEFORE_DAY = Words(MONTH_NAMES, "the")
+_AS_OF = Words("as of, as at, 截至")
+
+
+def absolute_meaning(mention: Mention, hardware: Hardware | None) -> Meaning | None:
+    """What a time, size or rate claims, if anything. `hardware` is the GPU in scope."""
+    metric = mention.quantity.metric
+    if metric is None or mention.quantity.number == 0 or _is_set_as_target(mention):
         return None
-    if is_set_as_target(candidate):
-        return None
-    if other := _listed_after(candidate):
+    if other := _listed_after(mention):
         return Meaning(metric, context=other.meaning.context) if other.meaning else None
-    if metric == "latency":
-        is_claim = is_timing(candidate)
+    if _describes_media(mention):
+        is_claim = False
+    elif metric == "latency":
+        is_claim = _is_timing(mention)
     elif metric == "memory":
-        is_claim = is_memory_use(candidate)
+        is_claim = _is_memory_use(mention)
     elif metric == "throughput":
-        is_claim = not is_offered_load(candidate) and candidate.quantity.unit not in _LINK_RATES
+        is_claim = not _is_offered_load(mention) and mention.unit not in _LINK_RATES
     else:
-        is_claim = not is_datasheet_rate(candidate, hardware)
-    return Meaning(metric, context=difference(candidate)) if is_claim else None
+        is_claim = not _is_datasheet_rate(mention, hardware)
+    return Meaning(metric, context=difference_context(mention)) if is_claim else None
 
 
-def _listed_after(candidate: Candidate) -> Candidate | None:
-    """The like figure that this one is joined to, and whose fate it shares."""
-    other = candidate.previous
-    if other is None or other.quantity.metric != candidate.quantity.metric:
+def _listed_after(mention: Mention) -> Mention | None:
+    """The previous number of the same list or pair. Both are claims, or neither is."""
+    other = mention.previous
+    if other is None or other.quantity.metric != mention.quantity.metric:
         return None
-    return other if is_joint(candidate.joint) else None
+    return other if is_connector(mention.connector) else None
+
+
+def _is_timing(mention: Mention) -> bool:
+    """Whether a time was measured, and is not a timeout, an interval or a video's length."""
+    phrase = phrase_after(mention)
+    is_setting = _SCHEDULES.closing(_BEFORE_VALUE.trim_end(mention.before_hedges))
+    if is_setting or _TIME_LIMITS.occur_in(phrase) or _NOT_A_RUN.occur_in(phrase):
+        return False
+    return not _is_everyday_time(mention.unit) or _is_long_run(mention)
+
+
+def _is_everyday_time(written: str) -> bool:
+    """Whether a unit is seconds or longer, which also measure much that is no benchmark."""
+    unit = parse_unit(written)
+    return unit is not None and unit.metric == "latency" and unit.factor >= 1 and "/" not in written
+
+
+def _describes_media(mention: Mention) -> bool:
+    """Whether a length or frame rate is that of a video or recording, and not a result.
+
+    In a clause about media it is, unless a word says that it was measured.
+    """
+    is_length, clause = _is_everyday_time(mention.unit), clause_ending(mention.before)
+    is_about_media = MEDIA.occur_in(clause + mention.own_after[:40])
+    if not is_about_media or not (is_length or _FRAME_RATES.opening(mention.unit)):
+        return False
+    own = clause_ending(mention.own_before)
+    if _MEDIA_PROPERTIES.occur_in(f"{own} {phrase_after(mention)}"):
+        return True
+    if is_length:
+        return not _is_said_to_be_timed(mention)
+    return not (RESULT_WORDS.occur_in(words_before(mention, 5)) or last_measure(own) == "speed")
+
+
+def _is_said_to_be_timed(mention: Mention) -> bool:
+    """Whether a word of running, of time or of change goes with a time: "takes 90 seconds"."""
+    phrase = phrase_after(mention)
+    if _RUN_WORDS.occur_in(f"{words_before(mention, 2)} {phrase}") or mention.follows(_RUN_WORDS):
+        return True
+    if names_measure("time", phrase) or is_change_to(mention):
+        return True
+    return last_measure(clause_ending(mention.before)) in ("time", "speed")
+
+
+def _is_set_as_target(mention: Mention) -> bool:
+    """Whether a number is a target: "we set the SLA for generation to 4 tok/s"."""
+    clause = clause_ending(mention.before)
+    what_is_set = _SET_VERBS.after(clause) if _SET_VERBS.occur_in(clause) else ""
+    return _TIME_LIMITS.occur_in(what_is_set) and not RESULT_WORDS.occur_in(what_is_set)
+
+
+def _is_long_run(mention: Mention) -> bool:
+    """Whether seconds, minutes or hours time a run, which needs a word that says so."""
+    is_decade = mention.written.endswith("0s") and mention.before_hedges.endswith("the")
+    if is_decade or _SETUP_TASKS.occur_in(words_before(mention, 9)):
+        return False
+    if _is_said_to_be_timed(mention):
+        return True
+    earlier = mention.previous_alike()
+    is_continued = earlier is not None and earlier.meaning is not None
+    if is_continued or "." in mention.written or _RUN_WORDS.occur_in(words_before(mention, 4)):
+        return True
+    rest = clause_starting(mention.after)[:60]
+    return names_measure("time", rest) or bool(rest.startswith(" on ") and find_gpus(rest))
+
+
+def _is_memory_use(mention: Mention) -> bool:
+    """Whether a size is memory used or saved, and not a capacity or a requirement."""
+    phrase, near = phrase_after(mention), words_before(mention, 8)
+    is_memory = measure_of(phrase) == "memory" or last_measure(mention.before) == "memory"
+    is_memory = is_memory or (mention.follows(_OCCUPIES) and _HELD_IN_MEMORY.occur_in(near))
+    if not is_memory or _CAPACITY.occur_in(phrase) or _names_gpu_size(mention, phrase):
+        return False
+    earlier = mention.previous_alike()
+    if difference_context(mention) or _MEMORY_USE.occur_in(phrase):
+        return True
+    if _PRINTED_USE.search(mention.written) and not _CAPACITY.occur_in(near):
+        label = mention.before_hedges.rstrip(":=： ")
+        return closing_measure(label) == "memory" or _MEMORY_USE.occur_in(near)
+    if is_change_to(mention):
+        return earlier is None or earlier.meaning is not None
+    return _MEMORY_USE.occur_in(words_before(mention, 5)) and not _CAPACITY.occur_in(near)
+
+
+def _names_gpu_size(mention: Mention, phrase: str) -> bool:
+    """Whether a size is part of a GPU's name: "A100 80GB", "a 24 GB card"."""
+    start = mention.start
+    is_in_name = any(gpu.start <= start < gpu.end for gpu in find_gpus(mention.sentence))
+    return is_in_name or bool(HARDWARE_NOUNS.closing(phrase) or find_gpus(phrase))
+
+
+def _is_offered_load(mention: Mention) -> bool:
+    """Whether a rate is an input of a benchmark, such as its request rate."""
+    counts_requests = re.match("(?i)qps|rps|req|quer", mention.unit)
+    if counts_requests and mention.follows(_UNDER_LOAD):
+        return not mention.follows(_SERVES_AT)
+    near = f"{words_before(mention, 5)} {phrase_after(mention)}"
+    return _OFFERED_LOAD.occur_in(near) and not mention.follows(RESULT_WORDS)
+
+
+def _is_datasheet_rate(mention: Mention, hardware: Hardware | None) -> bool:
+    """Whether FLOP/s or a bandwidth is a hardware rating, and not a measurement."""
+    near, phrase = words_before(mention, 10), phrase_after(mention)
+    if THEORETICAL.occur_in(f"{words_before(mention, 6)} {phrase}"):
+        return True
+    if mention.follows(_REQUIRES):
+        return True
+    if mention.unit.endswith(("bps", "b/s")):  # links are rated in bits
+        return not mention.follows(RESULT_WORDS) or _DATASHEET.occur_in(near)
+    is_owned = mention.before_hedges.endswith((" its", "'s", "’s", "("))
+    is_its_peak = is_owned and _DATASHEET.opening(phrase)
+    if is_its_peak or HARDWARE_NOUNS.opening(phrase) or _belongs_to_gpu(mention):
+        return True
+    if RESULT_WORDS.occur_in(near) or _OURS.match(mention.own_after):
+        return False
+    return (
+        _DENSITY.occur_in(mention.written)
+        or _DATASHEET.occur_in(f"{near} {phrase}")
+        or _continues_ratings(mention, near)
+        or _is_known_peak(mention, hardware)
+    )
+
+
+def _continues_ratings(mention: Mention, near: str) -> bool:
+    """Whether a rate goes on from a rating: "... 989 TFLOPS and has 3.35 TB/s"."""
+    other = mention.previous
+    if other is None or other.meaning or other.quantity.metric not in ("flops", "bandwidth"):
+        return False
+    gpus = find_gpus(near)
+    is_gpus_aside = bool(gpus) and near[gpus[-1].end :] == " ("
+    return mention.is_listed or mention.follows(HAS) or is_gpus_aside
+
+
+def _belongs_to_gpu(mention: Mention) -> bool:
+    """Whether a rate is said of the GPU itself: "the H100 offers 989 TFLOPS"."""
+    near = clause_ending(mention.own_before)[-100:]
+    ends = [gpu.end for gpu in find_gpus(near)] + [noun.end() for noun in HARDWARE_NOUNS.all(near)]
+    end = max((end for end in ends if HAS.opening(near[end:].removeprefix("s"))), default=None)
+    if end is None:
+        return False
+    ahead, rest = near[:end], near[end:]
+    is_place = re.search(r"\b(?:on|for|using) (?:\S+ ){0,3}\S+$", ahead)
+    is_result = RESULT_WORDS.occur_in(rest) or (is_place and RESULT_WORDS.occur_in(ahead))
+    return not is_result and len(rest.split()) <= 7
+
+
+def _is_known_peak(mention: Mention, hardware: Hardware | None) -> bool:
+    """Whether a rate equals the catalogue's peak for a GPU in the sentence or in scope."""
+    unit = parse_unit(mention.unit)
+    parts = [gpu.hardware for gpu in find_gpus(mention.sentence)]
+    for part in (*parts, hardware):
+        rated = peak(part.gpu, part.gpu_variant) if part and part.gpu else None
+        if unit is None or rated is None:
+            continue
+        rates = rated.flops.values() if unit.metric == "flops" else [rated.bandwidth]
+        stated = mention.quantity.number * unit.factor
+        if any(rate and math.isclose(rate, stated, rel_tol=0.004) for rate in rates):
+            return True
+    return False
+
+
+def rank_mentions(sentence: str, passage: str) -> list[Mention]:
+    """Leaderboard ranks such as "2nd of 27", if the sentence or `passage` is about speed."""
+    if not _CONTESTS.occur_in(sentence) or _QUALITY_CONTESTS.occur_in(sentence):
+        return []
+    matches: dict[int, re.Match[str]] = {}
+    for form in reversed(_RANK_FORMS):
+        matches |= {match.start("place"): match for match in form.finditer(sentence)}
+    if not matches or not _SPEED_CONTESTS.occur_in(f"{sentence} {passage}"):
+        return []
+    as_of = _as_of(sentence)
+    found = [_rank_mention(sentence, match, as_of) for match in matches.values()]
+    # Beside a rank, a bare ordinal is one too. It may be an earlier one, so it gets no date.
+    others = (match for match in _ORDINAL.finditer(sentence) if match.start() not in matches)
+    return found + [_rank_mention(sentence, match, None) for match in others if _is_bare(match)]
+
+
+def _is_bare(ordinal: re.Match[str]) -> bool:
+    """Whether an ordinal numbers no noun ("2nd attempt") and is no date ("May 3rd", "the 3rd")."""
+    before, after = ordinal.string[: ordinal.start()], ordinal.string[ordinal.end() :]
+    if _BEFORE_DAY.closing(before.rstrip(". ")) or MONTH_NAMES.opening(after.removeprefix(" of")):
+        return False
+    return not re.match(r"[ -]\w", after) or bool(_SMALL_WORDS.opening(after))
+
+
+def _rank_mention(sentence: str, match: re.Match[str], as_of: str | None) -> Mention:
+    field = match.groupdict().get("field")
+    context = {"as_of": as_of, "out_of": int(field) if field else None}
+    quantity = Quantity(match.start("place"), match.end(), float(match["place"]), unit="rank")
+    stated = {name: value for name, value in context.items() if value}
+    return Mention(sentence, quantity, meaning=Meaning("rank", context=stated))
+
+
+def _as_of(sentence: str) -> str | None:
+    marker = _AS_OF.first(sentence)
+    rest = sentence[marker.end() :] if marker else ""
+    date = parse_date(rest)
+    # The year must be written in full: "as of 4 May, 12 kernels" is not about 2012.
+    return date if date and date[:4] in rest else None
