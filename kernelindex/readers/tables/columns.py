@@ -23,10 +23,12 @@ from kernelindex.readers.tables.layout import ATTRIBUTES, BodyRow, Header, Layou
 IMPLEMENTATIONS = word_list("tables.implementation_headers")
 WORKLOADS = word_list("tables.model_headers", "tables.operation_headers", "tables.workload_headers")
 REMARKS = word_list("tables.remark_headers")
+MODELS = word_list("tables.model_headers")
+PASS_HEADER = re.compile(r"(?i)(?:\w+[ _])?pass|direction")
 NAMES = word_list("tables.name_headers")
 GPU_COUNT = re.compile(
-    r"(?i)(?:#|n|num(?:ber)?(?: of)?|no\. of)[ _]?(?:gpus?|devices)|gpus|gpu[ _](?:count|num(?:ber)?)"
-    r"|world[ _]size|卡数"
+    r"(?i)(?:#|n|num(?:ber)?(?: of)?|no\. of)[ _]?(?:gpus?|devices)|gpus|world[ _]size|卡数"
+    r"|gpu[ _](?:count|num(?:ber)?)"
 )
 TRANSPOSITION = re.compile(r"(?i)(?:op|trans)[ _]?[ab]")
 
@@ -305,7 +307,10 @@ def _find_settings(
 ) -> None:
     known = [*found.labels, *found.sizes]
     groups = _numbered((row.section, *map(row.cells.__getitem__, known)) for row in rows)
-    for at in sorted(undecided, key=lambda at: (_are_numbers(undecided[at]), len(undecided[at]))):
+    for at in sorted(
+        undecided,
+        key=lambda at: (at not in layout.leading, _are_numbers(undecided[at]), len(undecided[at])),
+    ):
         name, values, before = layout.names[at], undecided[at], max(groups) + 1
         is_numeric = _are_numbers(values)
         split = groups
