@@ -122,7 +122,7 @@ def test_a_papers_history_across_its_forms():
     net = Internet()
     net.host_on_arxiv("2601.00001", [{"src": source}, {"html": html}])
     for _ in range(2):
-        with net.lookup(history=True) as lookup, Index() as index:
+        with net.resolver(history=True) as lookup, Index() as index:
             list(ingest(index.store, gather(["2601.00001"], lookup, Hints())))
         assert standing() == {2: "removed", 3: "current"}
 
