@@ -70,7 +70,7 @@ def plant_in_addresses(index):
         f"{BLOG}/feed": feed_with(f"{BLOG}/i?zz=zqcanary_item#t=zqcanary_f", f"{BLOG}?zqcanary_g"),
         f"{BLOG}/own-feed?zz=zqcanary_feed": feed_with(f"{BLOG}/j", "j"),
     }
-    with Internet({**pages, "https://cdn.example/a": page(25)}).lookup() as lookup:
+    with Internet({**pages, "https://cdn.example/a": page(25)}).resolver() as lookup:
         for url in pages:
             assert sum(done.added for done in ingest(index.store, list(find(url, lookup))))
     ok("add", "26x", "--subject", "tiled", "--url", f"{BLOG}/a?zz=zqcanary_typed")
