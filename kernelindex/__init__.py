@@ -15,9 +15,8 @@ if TYPE_CHECKING:
     from kernelindex.model.snapshot import Snapshot
     from kernelindex.readers.base import Reader
     from kernelindex.search import Results
-    from kernelindex.search.compare import Comparison
-    from kernelindex.search.summary import Spread, Sweep
-    from kernelindex.search.workload import Ranking
+    from kernelindex.search.compare import Comparison, Ranking
+    from kernelindex.search.results import Spread, Sweep
 
 __version__ = "0.2.0"
 
@@ -51,9 +50,8 @@ _MODULES = {
     "model.snapshot": ("Snapshot",),
     "readers.base": ("Reader",),
     "search": ("Results",),
-    "search.compare": ("Comparison",),
-    "search.summary": ("Spread", "Sweep"),
-    "search.workload": ("Ranking",),
+    "search.compare": ("Comparison", "Ranking"),
+    "search.results": ("Spread", "Sweep"),
 }
 
 

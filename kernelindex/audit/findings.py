@@ -13,7 +13,7 @@ from kernelindex.model.terms import Flag, Relation
 from kernelindex.model.units import format_number, format_value, speed_ratio
 from kernelindex.model.wording import figure_text
 from kernelindex.search import Results, Searcher
-from kernelindex.search.summary import spread_of, typical
+from kernelindex.search.results import spread_of, typical
 from kernelindex.search.terms import Choice, FieldIs, Query, Term, Words
 from kernelindex.store.records import RecordReader
 

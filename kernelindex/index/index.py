@@ -12,8 +12,7 @@ from kernelindex.model.claim import Claim
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Work
 from kernelindex.search import Results, Searcher
-from kernelindex.search.compare import Comparison, compare
-from kernelindex.search.workload import Ranking, rank_workload
+from kernelindex.search.compare import Comparison, Ranking, compare, rank_workload
 from kernelindex.store import Store
 from kernelindex.store.history import Event
 from kernelindex.store.reruns import StoredRerun

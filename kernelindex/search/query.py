@@ -1,18 +1,34 @@
-"""Parse the query language."""
+"""Parse a query into terms.
+
+`parse_query` splits the text into tokens, reads each as a filter (see `filters`), a known name or
+plain words, and then applies OR, NOT and the other connectives.
+"""
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 
+from kernelindex.model.dtypes import find_dtypes, parse_dtype
 from kernelindex.model.errors import QueryError
+from kernelindex.model.gpus import architectures_named, find_gpus
+from kernelindex.model.ids import ID_PATTERN
 from kernelindex.model.limits import MAX_QUERY_CHARACTERS
-from kernelindex.search import ranges
-from kernelindex.search.connectives import connect, is_connective
-from kernelindex.search.filters import KEYS, QUOTED, read_filter, unquoted
-from kernelindex.search.names import LONGEST_NAME, named
-from kernelindex.search.terms import AxisIn, FieldIs, GpuCountIn, Query, Term, ValueIn, Words
+from kernelindex.model.operations import operation_alias
+from kernelindex.search.fields import document_at, gpu_choice
+from kernelindex.search.filters import KEYS, QUOTED, overlap, read_filter, unquoted
+from kernelindex.search.terms import (
+    AnyOf,
+    AxisIn,
+    Choice,
+    FieldIs,
+    GpuCountIn,
+    Query,
+    Term,
+    ValueIn,
+    Words,
+)
 
 Tokens = deque[re.Match[str]]
 
@@ -39,6 +55,15 @@ _GROUP = re.compile(
 )
 _TURNED = str.maketrans("<>", "><")
 
+_LONGEST_NAME = 4  # words, as in "RTX PRO 6000 Blackwell"
+
+_OR = ("or", "|", "||")
+# Between two GPUs these mean either, since no claim is on both. Elsewhere they mean nothing.
+_LIST_WORDS = (",", "and", "vs", "vs.", "versus")
+_SMALL_WORDS = ("&", "&&", "a", "an", "at", "for", "in", "of", "on", "the", "using", "with")
+_SIGNS = "<>=!"
+_HARDWARE = ("gpu", "arch")
+
 
 def parse_query(text: str) -> Query:
     if len(text) > MAX_QUERY_CHARACTERS:
@@ -58,7 +83,7 @@ def parse_query(text: str) -> Query:
     parts = list(_read(tokens))
     if sum(isinstance(part, Term) for part in parts) > _MOST_TERMS:
         raise QueryError(f"The query has more than {_MOST_TERMS} terms. Shorten it.")
-    return Query(tuple(dict.fromkeys(connect(parts))))
+    return Query(tuple(dict.fromkeys(_apply_connectives(parts))))
 
 
 def _closed(text: str) -> str:
@@ -73,7 +98,7 @@ def _read(tokens: Tokens) -> Iterator[Term | str]:
         if _is_bare(tokens[0]):
             term, length = _next_name(tokens)
             _drop(tokens, length)
-            yield term.text if is_connective(term.text) else term
+            yield term.text if _is_connective(term.text) else term
             continue
         token = tokens.popleft()
         text, negated = token[0], bool(token["minus"])
@@ -81,7 +106,7 @@ def _read(tokens: Tokens) -> Iterator[Term | str]:
             yield Words(text=text, negated=negated, words=unquoted(token["phrase"]), phrase=True)
         elif word := token["word"]:
             name = word.rstrip(",")
-            yield named(name, text, negated=negated) or Words(
+            yield _term_for_name(name, text, negated=negated) or Words(
                 text=text, negated=negated, words=word
             )
         elif token["between"]:
@@ -101,13 +126,13 @@ def _drop(tokens: Tokens, count: int) -> None:
 
 def _next_name(tokens: Tokens, start: str | None = None) -> tuple[Term, int]:
     """The longest run of bare words that names something, else one word; and how many it takes."""
-    ahead = (token["word"] for token in takewhile(_is_bare, islice(tokens, LONGEST_NAME)))
+    ahead = (token["word"] for token in takewhile(_is_bare, islice(tokens, _LONGEST_NAME)))
     first = [] if start is None else [start]
     words = [*first, *ahead]
     words[1:] = takewhile(",".__ne__, words[1:])
     for length in range(len(words), 0, -1):
         name = " ".join(words[:length])
-        if words[0] != "," and (term := named(name, name)):
+        if words[0] != "," and (term := _term_for_name(name, name)):
             return term, length - len(first)
     return Words(text=words[0], words=words[0]), 1 - len(first)
 
@@ -152,7 +177,7 @@ def _is_another_value(term: Term, name: Term) -> bool:
         return name.field == term.field or {name.field, term.field} == {"gpu", "arch"}
     if isinstance(name, Words) and name.operation:
         return term.field == "operation"
-    return term.field not in ("gpu", "dtype") and not is_connective(name.text)
+    return term.field not in ("gpu", "dtype") and not _is_connective(name.text)
 
 
 def _between(token: re.Match[str]) -> Term:
@@ -172,4 +197,106 @@ def _both(one: Term, other: Term) -> Term:
     numeric = AxisIn | ValueIn | GpuCountIn
     if not isinstance(one, numeric) or not isinstance(other, numeric):
         raise QueryError(f"{one.text}: write a range of years as year:2024..2025.")
-    return replace(one, intervals=ranges.overlap(one.intervals, other.intervals))
+    return replace(one, intervals=overlap(one.intervals, other.intervals))
+
+
+def _term_for_name(name: str, text: str, *, negated: bool = False) -> Term | None:
+    def field_is(field: str, *choices: Choice) -> Term:
+        return FieldIs(text=text, negated=negated, field=field, choices=choices)
+
+    if document := document_at(name):
+        return field_is("document", Choice(document))
+    if operation := operation_alias(name):
+        # Leaving out "flashattention" should not leave out all attention.
+        return Words(
+            text=text, negated=negated, words=name, operation=None if negated else operation
+        )
+    if (dtype := parse_dtype(name)) and find_dtypes(name):
+        return field_is("dtype", Choice(dtype))
+    if architectures := architectures_named(name):
+        return field_is("arch", *map(Choice, architectures))
+    for mention in find_gpus(name.upper()):
+        hardware = mention.hardware
+        if hardware.gpu and mention.end - mention.start == len(name):
+            return field_is("gpu", gpu_choice(hardware.gpu, hardware))
+    if ID_PATTERN.fullmatch(name.lower()):
+        ids = (FieldIs(text=name, field=key, choices=(Choice(name),)) for key in ("id", "series"))
+        return AnyOf(text=text, negated=negated, options=(*ids, Words(text=name, words=name)))
+    return _list_of_names(name, text, negated)
+
+
+def _list_of_names(name: str, text: str, negated: bool) -> Term | None:
+    """`h100/a100` or `bf16,fp16`."""
+    parts = re.split("[,/]", name)
+    if len(parts) < 2 or " " in name:
+        return None
+    options = [_term_for_name(part, part) for part in parts]
+    known = [option for option in options if isinstance(option, FieldIs)]
+    if len(known) < len(parts) or len({option.field for option in known}) > 1:
+        return None
+    return _any_of(known, text, negated=negated)
+
+
+def _is_connective(word: str) -> bool:
+    return word == "NOT" or word.lower() in (*_OR, *_LIST_WORDS, *_SMALL_WORDS)
+
+
+def _apply_connectives(parts: Sequence[Term | str]) -> list[Term]:
+    """`parts` holds terms and the connectives between them. OR binds its two neighbours."""
+    if all(isinstance(part, str) for part in parts):
+        return [Words(text=word, words=word) for word in map(str, parts)]
+    terms: list[Term] = []
+    between: list[str] = []
+    for part in parts:
+        if isinstance(part, str):
+            between.append(part)
+            continue
+        if "NOT" in between:
+            part = _opposite(part)
+        if terms and _offers_choice(terms[-1], between, part):
+            terms[-1] = _any_of([terms[-1], part], f"{terms[-1].text} OR {part.text}")
+        elif terms and between and (part.text[0] in _SIGNS or terms[-1].text[-1] in _SIGNS):
+            # Written out with only a space between them, the two would read as one comparison.
+            terms.append(replace(part, text=f", {part.text}"))
+        else:
+            terms.append(part)
+        between = []
+    return terms
+
+
+def _opposite(term: Term) -> Term:
+    if isinstance(term, Words):
+        term = replace(term, operation=None)
+    return replace(term, text=f"NOT {term.text}", negated=not term.negated)
+
+
+def _offers_choice(before: Term, between: list[str], after: Term) -> bool:
+    if any(word.lower() in _OR for word in between):
+        unquoted_text = "".join(term.text for term in (before, after) if '"' not in term.text)
+        if "(" in unquoted_text or ")" in unquoted_text:
+            raise QueryError("Parentheses can hold only alternatives, as in (h100 OR a100).")
+        return True
+    is_listed = any(word.lower() in _LIST_WORDS and word != "AND" for word in between)
+    return is_listed and _kind(before) is not None and _kind(before) == _kind(after)
+
+
+def _kind(term: Term) -> str | None:
+    """What a term chooses, where a claim can have only one."""
+    if term.negated:
+        return None
+    if isinstance(term, AnyOf):
+        return _kind(term.options[-1])
+    if isinstance(term, FieldIs) and term.field != "flag":
+        return "gpu" if term.field in _HARDWARE else term.field
+    return "operation" if isinstance(term, Words) and term.operation else None
+
+
+def _any_of(options: Sequence[Term], text: str, *, negated: bool = False) -> Term:
+    """Values of one field become one filter, as if written with commas."""
+    filters = [one for one in options if isinstance(one, FieldIs) and not one.negated]
+    if len(filters) == len(options) and len({one.field for one in filters}) == 1:
+        choices = tuple(choice for one in filters for choice in one.choices)
+        return FieldIs(text=text, negated=negated, field=filters[0].field, choices=choices)
+    if any(isinstance(one, FieldIs) and one.field == "hidden" for one in options):
+        raise QueryError("hidden: applies to the whole query, so it cannot follow or precede OR.")
+    return AnyOf(text=text, negated=negated, options=tuple(options))

@@ -10,7 +10,7 @@ from kernelindex.model.claim import Claim, Record
 from kernelindex.model.wording import statement, unofficial_text
 from kernelindex.search import Results
 from kernelindex.search.ordering import SORTS
-from kernelindex.search.summary import Sweep, spread_text
+from kernelindex.search.results import Sweep, spread_text
 
 _SHOWN_BY_DEFAULT = 20
 _FACET_VALUES_SHOWN = 8

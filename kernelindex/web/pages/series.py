@@ -10,7 +10,7 @@ from typing import Any
 from kernelindex.model.errors import NotFoundError
 from kernelindex.model.units import lower_is_better
 from kernelindex.search import Results
-from kernelindex.search.summary import Sweep
+from kernelindex.search.results import Sweep
 from kernelindex.web import charts
 from kernelindex.web.answers import Page, Visit
 from kernelindex.web.links import SearchState
