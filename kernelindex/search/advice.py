@@ -3,7 +3,8 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from kernelindex.model.claim import Record
 from kernelindex.model.errors import QueryError
 from kernelindex.search.fields import ALIASES, CLOSED_SETS, COUNTABLE, FACETS, SHORTEST_ID
 from kernelindex.search.filters import KEYS
-from kernelindex.search.matching import axis_sizes, match
 from kernelindex.search.results import Results
+from kernelindex.search.scan import AxisColumn, Bitmap, Numbers
 from kernelindex.search.searcher import Searcher
+from kernelindex.search.table import RunTable
 from kernelindex.search.terms import UNKNOWN, AxisIn, FieldIs, Query, filter_text
+from kernelindex.store.columns import Indexes
 
 _MOST_TERMS_TRIED = 12
+_MOST_TERMS_TRIED_ALONE = 8
 _MOST_SPELLINGS = 4
 _COMPLETED_FROM_A_WORD = ("gpu", "operation", "dtype", "source", "arch", "metric", "baseline")
 _LAST_TERM = re.compile(r'(.*?)(-?)(?:(\w+):)?"?([^\s:"]*)', re.DOTALL)
@@ -31,14 +35,31 @@ class Alternative(Record):
     total: int | None = None
 
 
+class _Nearby(NamedTuple):
+    """Sizes along the axes that a query fixes, and how many claims have them."""
+
+    distance: float
+    sizes: list[float]
+    total: int
+
+
 def without_one_term(results: Results) -> list[Alternative]:
     """Each term whose removal would find something."""
     found = []
     for term in results.query.terms[:_MOST_TERMS_TRIED]:
         wider = results.query.without(term)
-        if total := match(results.matches.table, wider).total:
+        if total := results.matcher.match(wider).total:
             found.append(Alternative(label=term.text, query=str(wider), total=total))
     return found
+
+
+def each_term_alone(results: Results) -> list[Alternative]:
+    """Each term that finds something by itself."""
+    return [
+        Alternative(label=term.text, query=term.text, total=total)
+        for term in results.query.terms[:_MOST_TERMS_TRIED_ALONE]
+        if term.text and (total := results.matcher.match(Query((term,))).total)
+    ]
 
 
 def unknown_values(results: Results) -> list[str]:
@@ -48,7 +69,7 @@ def unknown_values(results: Results) -> list[str]:
         if not isinstance(term, FieldIs) or term.negated or term.field in CLOSED_SETS:
             continue
         typed = term.choices[0].value
-        if typed == UNKNOWN or match(table, Query((term,))).total:
+        if typed == UNKNOWN or results.matcher.match(Query((term,))).total:
             continue
         sentence = f"No claim has {term.text}."
         if term.field not in COUNTABLE and len(typed) < SHORTEST_ID:
@@ -62,7 +83,7 @@ def unknown_values(results: Results) -> list[str]:
 
 
 def _spelled_like(typed: str, known: Iterable[str]) -> list[str]:
-    """The names that go on from what was typed, or else the one that it is a slip for."""
+    """The names that start with what was typed, or else the one spelled most like it."""
     typed, names = typed.casefold(), {name.casefold(): name for name in known}
     close = sorted(name for name in names if name.startswith(typed))
     close = close or difflib.get_close_matches(typed, names, n=1)
@@ -75,19 +96,53 @@ def nearest_shapes(results: Results, limit: int = 5) -> list[Alternative]:
     if not exact:
         return []
     table, wider = results.matches.table, results.query.without(*exact)
-    claims = np.bincount(table.columns.shapes[match(table, wider).positions()])
-    shape_ids = np.flatnonzero(claims)
-    sizes = np.column_stack([axis_sizes(table, term.axis)[shape_ids] for term in exact])
-    wanted = np.array([term.intervals[0].high for term in exact])
-    distances = np.abs(np.log1p(np.abs(sizes)) - np.log1p(np.abs(wanted))).sum(axis=1)
-    found: list[Alternative] = []
-    while len(found) < limit and np.isfinite(distances).any():
-        nearest = sizes[np.nanargmin(distances)]
-        same = (sizes == nearest).all(axis=1)
-        distances[same] = np.nan
-        label = " ".join(f"{t.axis}={as_written(n)}" for t, n in zip(exact, nearest, strict=True))
-        total = int(claims[shape_ids[same]].sum())
+    matches = results.matcher.match(wider)
+    claims = matches.bitmap(matches.runs)
+    axes = [table.axis_column(term.axis) for term in exact]
+    # How far each of an axis's distinct sizes is from the one asked for.
+    gaps = [
+        np.abs(np.log1p(np.abs(axis.sizes)) - np.log1p(abs(term.intervals[0].high)))
+        for axis, term in zip(axes, exact, strict=True)
+    ]
+
+    def nearest_within(radius: float, pick: Callable[[Bitmap], Indexes]) -> list[_Nearby]:
+        near = claims
+        for axis, gap in zip(axes, gaps, strict=True):
+            near = axis.scan(gap <= radius).select(near)
+        return _nearest(table, pick(near), axes, gaps, limit)
+
+    # Nothing further away than a sample's nearest shapes can be among the nearest of all.
+    sampled = nearest_within(math.inf, Bitmap.sample)
+    radius = sampled[-1].distance if sampled and len(sampled) == limit else math.inf
+    found = []
+    for _, sizes, total in nearest_within(radius, Bitmap.positions):
+        label = " ".join(f"{t.axis}={as_written(n)}" for t, n in zip(exact, sizes, strict=True))
         found.append(Alternative(label=label, query=f"{wider} {label}".strip(), total=total))
+    return found
+
+
+def _nearest(
+    table: RunTable,
+    positions: Indexes,
+    axes: Sequence[AxisColumn],
+    gaps: Sequence[Numbers],
+    limit: int,
+) -> list[_Nearby]:
+    """The nearest sizes among these claims. Of two equally near, the first stored comes first."""
+    shapes = table.columns.shapes[positions]
+    counts = np.bincount(shapes)
+    example = np.empty(len(counts), np.intp)
+    example[shapes] = positions
+    shape_ids = np.flatnonzero(counts > 0)
+    codes = [axis.codes_at(example[shape_ids]) for axis in axes]
+    distances = np.sum([gap[code] for gap, code in zip(gaps, codes, strict=True)], axis=0)
+    found: list[_Nearby] = []
+    while len(found) < limit and np.isfinite(distances).any():
+        best = np.argmin(distances)
+        same = np.logical_and.reduce([code == code[best] for code in codes])
+        sizes = [axis.sizes[code[best]] for axis, code in zip(axes, codes, strict=True)]
+        found.append(_Nearby(distances[best], sizes, int(counts[shape_ids[same]].sum())))
+        distances[same] = np.inf
     return found
 
 

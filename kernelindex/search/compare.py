@@ -1,6 +1,5 @@
 """Compare claims like with like: a few side by side, or all the timings of one workload."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,11 +11,12 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.terms import Metric
 from kernelindex.model.units import lower_is_better
 from kernelindex.model.wording import hardware_text, shape_text
+from kernelindex.search.scan import Mask
 from kernelindex.search.searcher import Searcher
-from kernelindex.search.table import Mask, RunTable
+from kernelindex.search.table import RunTable
 from kernelindex.store import Store
-from kernelindex.store.codes import CURRENT, IN_JSON_LIST, to_json
-from kernelindex.store.columns import Indexes
+from kernelindex.store.columns import Indexes, shape_id_of
+from kernelindex.store.series import load_series
 
 FEWEST, MOST = 2, 8
 
@@ -191,9 +191,9 @@ def why_unranked(claim: Claim) -> str | None:
 
 
 def _runs_like(table: RunTable, **wanted: Any) -> Mask:
-    runs: Mask = (table.runs["status"] == CURRENT) & table.is_shown
+    runs = table.is_current & table.is_shown
     for field, value in wanted.items():
-        runs &= table.field(field).where({value}.__contains__)
+        runs &= table.field(field).equals(value)
     return runs
 
 
@@ -206,15 +206,12 @@ def _timings(
         runs &= _runs_like(table, unit=unit)
     runs &= table.field("gpu_count").where(lambda n: (n or 1) == (claim.gpu_count or 1))
     columns, connection = table.columns, table.store.connection
-    contexts = connection.execute(
-        f"SELECT id, context FROM series WHERE id {IN_JSON_LIST}",
-        (to_json(np.unique(table.runs["series"][runs]).tolist()),),
+    work, shape_id = work_done(claim.context), shape_id_of(connection, claim.id)
+    runs &= table.in_series(
+        series_id
+        for series_id in np.unique(table.runs["series"][runs]).tolist()
+        if work_done(load_series(connection, series_id).context) == work
     )
-    work = work_done(claim.context)
-    runs &= table.in_series(key for key, text in contexts if work_done(json.loads(text)) == work)
-    (shape_id,) = connection.execute(
-        "SELECT ifnull(shape_id, 0) FROM claim_rows WHERE id = ?", (claim.id,)
-    ).fetchone()
     positions = columns.positions(np.flatnonzero(runs))
     is_alike: Mask = (columns.shapes[positions] == shape_id) & (columns.values[positions] > 0)
     return positions[is_alike]

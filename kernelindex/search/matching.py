@@ -1,16 +1,20 @@
-"""Find the claims that a query selects."""
+"""Find the claims that a query selects.
 
+Most terms are true or false of a whole run, and cost one test for each distinct value. Terms on
+values, axes and ids need a scan of the claims, which reads only what the other terms have left.
+"""
+
+import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.units import parse_unit
 from kernelindex.search.fields import PARTLY_MATCHED, SHORTEST_ID
-from kernelindex.search.table import Mask, RunTable
+from kernelindex.search.scan import Bitmap, Mask, Scan, chunk_of, scan_values, within
+from kernelindex.search.table import RunTable
 from kernelindex.search.terms import (
     UNKNOWN,
     AnyOf,
@@ -25,58 +29,89 @@ from kernelindex.search.terms import (
     ValueIn,
     Words,
 )
-from kernelindex.store.codes import FLAGS, MISREAD, to_json
+from kernelindex.store.codes import FLAGS, MISREAD
 from kernelindex.store.columns import Indexes
-from kernelindex.store.text import tokens
-
-_SHORTEST_PREFIX = 4
+from kernelindex.store.text import claims_with_ids, series_with_ids, series_with_words
 
 
 @dataclass(frozen=True)
 class Matches:
-    """The runs with a match and their counts. `keep` marks claims, where runs match in part."""
+    """The runs with a match, and how many each has. `scanned` is None if they match whole."""
 
     table: RunTable
     runs: Indexes
     counts: Indexes
-    keep: Mask | None
+    scanned: Bitmap | None
 
     @cached_property
     def total(self) -> int:
         return int(self.counts.sum())
 
+    @cached_property
+    def sweep_bounds(self) -> Indexes:
+        """Where each sweep starts in `runs`, and then where the last one ends."""
+        starts = np.flatnonzero(np.diff(self.table.sweeps[self.runs], prepend=-1))
+        return np.append(starts, len(self.runs))
+
     def positions(self, runs: Indexes | None = None) -> Indexes:
         """Where the matching claims of these runs, or of all, lie in the per-claim arrays."""
-        if runs is None and self.keep is not None:
-            return np.flatnonzero(self.keep)
+        if runs is None and self.scanned is not None:
+            return self.scanned.positions()
         positions = self.table.columns.positions(self.runs if runs is None else runs)
-        return positions if self.keep is None else positions[self.keep[positions]]
+        return positions if self.scanned is None else positions[self.scanned.contains(positions)]
+
+    def bitmap(self, runs: Indexes) -> Bitmap:
+        """The matching claims of these runs."""
+        chosen = np.zeros(len(self.table.runs), bool)
+        chosen[runs] = True
+        claims = Bitmap.of_runs(self.table.columns, chosen)
+        return claims if self.scanned is None else claims & self.scanned
 
 
-def match(table: RunTable, query: Query) -> Matches:
-    columns = table.columns
-    runs: Mask = (table.runs["hidden"] == 0) | query.names("hidden")
-    if not _asks_for_misread(query):
-        runs &= table.runs["flags"] & MISREAD == 0
-    shapes = np.ones(columns.last_shape + 1, bool)
-    by_claim: list[Term] = []
-    for term in query.terms:
-        if isinstance(term, AxisIn):
-            shapes &= _within(axis_sizes(table, term.axis), term.intervals) ^ term.negated
-        elif _splits_runs(term):
-            by_claim.append(term)
-        elif (selected := _runs_where(table, term)) is not None:
-            runs &= selected ^ term.negated
-    counts, keep = columns.counts * runs, None
-    if runs.any() and (by_claim or not shapes.all()):
-        keep = np.repeat(runs, columns.counts)
-        if not shapes.all():
-            keep &= shapes[columns.shapes]
-        for term in by_claim:
-            keep &= _claims_where(table, term) ^ term.negated
-        counts = np.add.reduceat(keep.view(np.uint8), columns.starts, dtype=np.int32)
-    matching = np.flatnonzero(counts)
-    return Matches(table, matching, counts[matching].astype(np.intp), keep)
+class Matcher:
+    """Matches a query, and then the variants that its advice tries, without scanning twice."""
+
+    def __init__(self, table: RunTable) -> None:
+        self.table = table
+        self._scans: dict[Term, tuple[Mask | None, Scan]] = {}
+
+    def match(self, query: Query) -> Matches:
+        table, columns = self.table, self.table.columns
+        runs: Mask = (table.runs["hidden"] == 0) | query.names("hidden")
+        if not _asks_for_misread(query):
+            runs &= table.runs["flags"] & MISREAD == 0
+        to_scan = []
+        for term in query.terms:
+            if _needs_scan(term):
+                to_scan.append(term)
+            elif (selected := _runs_where(table, term)) is not None:
+                runs &= selected ^ term.negated
+        counts, scanned = columns.counts * runs, None
+        if to_scan and runs.any():
+            scanned = Bitmap.of_runs(columns, runs)
+            # Axes are the cheapest to scan, so they narrow the search first.
+            for term in sorted(to_scan, key=lambda term: not isinstance(term, AxisIn)):
+                scanned = self._select(term, scanned)
+            counts = scanned.count_between(columns.bounds)
+        matching = np.flatnonzero(counts)
+        return Matches(table, matching, counts[matching], scanned)
+
+    def _select(self, term: Term, candidates: Bitmap) -> Bitmap:
+        """The candidates that satisfy the term."""
+        if not _needs_scan(term):
+            runs = _runs_where(self.table, term)
+            found = candidates - candidates if runs is None else self._in_runs(candidates, runs)
+        elif isinstance(term, AnyOf):
+            found = reduce(operator.or_, (self._select(one, candidates) for one in term.options))
+        else:
+            if term not in self._scans:
+                self._scans[term] = _plan_scan(self.table, term)
+            runs, scan = self._scans[term]
+            found = scan.select(candidates if runs is None else self._in_runs(candidates, runs))
+        return candidates - found if term.negated else found
+
+    def _in_runs(self, claims: Bitmap, runs: Mask) -> Bitmap:
+        return claims & Bitmap.of_runs(self.table.columns, runs)
 
 
 def _asks_for_misread(query: Query) -> bool:
@@ -88,87 +123,60 @@ def _asks_for_misread(query: Query) -> bool:
     )
 
 
-def axis_sizes(table: RunTable, axis: str) -> NDArray[np.float64]:
-    """Sizes by shape id, under the typed name or else the shared one: `bs` finds `batch`."""
-    sizes, shared = table.axis(axis), canonical_axis(axis)
-    if shared.casefold() == axis.casefold():
-        return sizes
-    return np.where(np.isnan(sizes), table.axis(shared), sizes)
-
-
-def _within(numbers: NDArray[np.float64], intervals: Sequence[Interval]) -> Mask:
-    inside = np.zeros(len(numbers), bool)
-    for low, high in intervals:
-        inside |= (numbers >= low) & (numbers <= high)
-    return inside
-
-
-def _splits_runs(term: Term) -> bool:
+def _needs_scan(term: Term) -> bool:
     """Whether the claims of one run can differ in what the term asks."""
     if isinstance(term, AnyOf):
-        return any(map(_splits_runs, term.options))
+        return any(map(_needs_scan, term.options))
     return isinstance(term, AxisIn | ValueIn) or (isinstance(term, FieldIs) and term.field == "id")
 
 
-def _claims_where(table: RunTable, term: Term) -> Mask:
+def _plan_scan(table: RunTable, term: Term) -> tuple[Mask | None, Scan]:
+    """The runs that can match the term (None for any), and the scan that tests their claims."""
     columns = table.columns
-    if not _splits_runs(term):
-        return np.repeat(_any_run_where(table, [replace(term, negated=False)]), columns.counts)
-    if isinstance(term, AnyOf):
-        found = (_claims_where(table, option) ^ option.negated for option in term.options)
-        return reduce(np.logical_or, found)
     if isinstance(term, AxisIn):
-        return _within(axis_sizes(table, term.axis), term.intervals)[columns.shapes]
+        axis = table.axis_column(term.axis)
+        return None, axis.scan(within(axis.sizes, term.intervals))
     if isinstance(term, FieldIs):
-        rows = _looked_up(table, "row", "claim_rows", "id", term)
-        return np.isin(columns.rows, rows + _looked_up(table, "claim_row", "aliases", "id", term))
+        documents = claims_with_ids(table.store.connection, _id_prefixes(term))
+        rows = np.fromiter(documents, np.int32)
+        scan = Scan(columns, lambda chunk: np.isin(chunk_of(columns.rows, chunk), rows))
+        return np.isin(table.runs["document"], list(documents.values())), scan
     assert isinstance(term, ValueIn)
-    runs = table.field("metric").where(lambda metric: metric == term.metric)
+    runs = table.field("metric").equals(term.metric)
     if not term.intervals:
-        return np.repeat(runs, columns.counts) & np.isnan(columns.values)
+        return runs, Scan(columns, lambda chunk: np.isnan(chunk_of(columns.values, chunk)))
     if term.base_unit:
         # "2x less memory" is a figure of memory, but not one in bytes.
         runs &= table.field("unit").where(
             lambda name: getattr(parse_unit(name or ""), "base", None) == term.base_unit
         )
-    return np.repeat(runs, columns.counts) & _within(columns.values, term.intervals)
+    return runs, scan_values(columns, term.intervals)
 
 
-def _looked_up(table: RunTable, key: str, rows: str, name: str, term: FieldIs) -> list[int]:
-    """The keys of the rows whose name starts with one of the term's values."""
-    found = table.store.connection.execute(
-        f"SELECT t.{key} FROM json_each(?) AS typed CROSS JOIN {rows} AS t"
-        f" ON t.{name} BETWEEN typed.value AND typed.value || '~'",
-        (to_json([c.value.lower() for c in term.choices if len(c.value) >= SHORTEST_ID]),),
-    )
-    return [number for (number,) in found]
-
-
-def _any_run_where(table: RunTable, options: Sequence[Term]) -> Mask:
-    runs = np.zeros(len(table.runs), bool)
-    for option in options:
-        if (selected := _runs_where(table, option)) is not None:
-            runs |= selected ^ option.negated
-    return runs
+def _id_prefixes(term: FieldIs) -> list[str]:
+    return [choice.value.lower() for choice in term.choices if len(choice.value) >= SHORTEST_ID]
 
 
 def _runs_where(table: RunTable, term: Term) -> Mask | None:
-    """None for a term that says nothing, such as a lone dash."""
+    """The runs that have what the term names. None if it names nothing, as a lone dash does."""
     if isinstance(term, Words):
         found = runs_with_words(table, term)
         if found is not None and term.operation:
-            found |= table.field("operation").where(lambda name: name == term.operation)
+            found |= table.field("operation").equals(term.operation)
         return found
-    if isinstance(term, AnyOf):
-        return _any_run_where(table, term.options)
     if isinstance(term, GpuCountIn):
         return _runs_with_gpu_count(table, term.intervals)
     if isinstance(term, DateIn):
-        return _within(table.runs["day"], [term.days])
-    assert isinstance(term, FieldIs)
-    if term.field == "series":
-        return table.in_series(_looked_up(table, "id", "series", "uid", term))
+        return within(table.runs["day"], [term.days])
+    if isinstance(term, FieldIs) and term.field == "series":
+        return table.in_series(series_with_ids(table.store.connection, _id_prefixes(term)))
     selected = np.zeros(len(table.runs), bool)
+    if isinstance(term, AnyOf):
+        for option in term.options:
+            if (found := _runs_where(table, option)) is not None:
+                selected |= found ^ option.negated
+        return selected
+    assert isinstance(term, FieldIs)
     for choice in term.choices:
         selected |= _runs_with_value(table, choice.field or term.field, choice)
     return selected
@@ -178,20 +186,19 @@ def _runs_with_gpu_count(table: RunTable, intervals: Sequence[Interval]) -> Mask
     """A GPU named without a count is one GPU."""
     counts = table.field("gpu_count")
     if not intervals:
-        return counts.where(lambda count: count is None)
+        return counts.equals(None)
     stated = np.array([count or 1 for count in counts.values], np.float64)
     is_known = counts.where(bool) | table.field("gpu").where(bool)
-    return _within(stated, intervals)[counts.codes] & is_known
+    return within(stated, intervals)[counts.codes] & is_known
 
 
 def _runs_with_value(table: RunTable, field: str, choice: Choice) -> Mask:
     if field == "flag":
-        flags = table.runs["flags"]
-        has: Mask = flags == 0 if choice.value == UNKNOWN else _has_flag(flags, choice.value)
+        bit = 0 if choice.value == UNKNOWN else 1 << list(map(str, FLAGS)).index(choice.value)
+        has: Mask = table.runs["flags"] & bit > 0 if bit else table.runs["flags"] == 0
         return has
-    coded = table.field(field)
-    accepted = _accepted_values(field, choice, coded.values)
-    runs = coded.where(accepted.__contains__)
+    stored = table.field(field)
+    runs = stored.where(_accepted_values(field, choice, stored.values).__contains__)
     if choice.variant:
         words = set(choice.variant.split())
         runs &= table.field("variant").where(lambda name: words <= set((name or "").split()))
@@ -200,11 +207,8 @@ def _runs_with_value(table: RunTable, field: str, choice: Choice) -> Mask:
     return runs
 
 
-def _has_flag(flags: NDArray[np.int32], name: str) -> Mask:
-    return (flags & 1 << list(map(str, FLAGS)).index(name)).astype(bool)
-
-
 def _accepted_values(field: str, choice: Choice, values: list[str | None]) -> set[str | None]:
+    """The stored values that a choice selects: whole ones, or else those that contain it."""
     if choice.value == UNKNOWN and not choice.quoted:
         return {None, UNKNOWN}
     names_a_family = field in ("baseline", "subject") and not choice.quoted
@@ -218,19 +222,9 @@ def _accepted_values(field: str, choice: Choice, values: list[str | None]) -> se
     return {value for name, value in folded if wanted in name}
 
 
-def runs_with_words(table: RunTable, term: Words, column: str = "") -> Mask | None:
-    """`column` narrows the search to `names`, what was measured."""
-    words = tokens(term.words)
-    if not words:
-        return None
-    # Tokens hold only letters and digits, so nothing here can be read as FTS5 syntax.
-    expression = f'"{" ".join(words)}"'
-    if not term.phrase and words[-1].isalpha() and len(words[-1]) >= _SHORTEST_PREFIX:
-        expression += "*"
-    if len(words) > 1 and not term.phrase:
-        expression += f' OR "{"".join(words)}"'
-    (series_ids,) = table.store.connection.execute(
-        "SELECT group_concat(rowid) FROM series_text WHERE series_text MATCH ?",
-        (f"{column}: ({expression})" if column else expression,),
-    ).fetchone()
-    return table.in_series(map(int, series_ids.split(",")) if series_ids else ())
+def runs_with_words(table: RunTable, term: Words, *, names_only: bool = False) -> Mask | None:
+    """The runs whose text has the words, or whose subject or operation does."""
+    series_ids = series_with_words(
+        table.store.connection, term.words, is_phrase=term.phrase, names_only=names_only
+    )
+    return None if series_ids is None else table.in_series(series_ids)

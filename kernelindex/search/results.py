@@ -1,7 +1,6 @@
 """The answer to one query: its claims, sweeps and facets, each computed when asked for."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,20 +11,18 @@ from kernelindex.model.claim import Claim, Record
 from kernelindex.model.errors import QueryError
 from kernelindex.model.terms import Shape
 from kernelindex.model.units import format_value
-from kernelindex.search import ordering
 from kernelindex.search.fields import ALIASES, COUNTABLE, FACETS, did_you_mean
-from kernelindex.search.matching import Matches
-from kernelindex.search.ordering import Sort
+from kernelindex.search.matching import Matcher
+from kernelindex.search.ordering import Sort, order_claims, order_sweeps
 from kernelindex.search.terms import Query
-from kernelindex.store.codes import CURRENT, FLAGS
-from kernelindex.store.columns import Indexes, ranges_joined
+from kernelindex.store.codes import FLAGS
 from kernelindex.store.shapes import load_shapes
 
 _ONE_COMPARISON = ("document", "subject", "baseline", "gpu", "arch")
 
 
 class Spread(Record):
-    """Of the values that are known, in base units."""
+    """Statistics of the values that are known, in base units."""
 
     count: int
     low: float
@@ -82,7 +79,7 @@ def typical(values: NDArray[np.float64]) -> int:
 
 
 def spread_text(spread: Spread, base_unit: str | None, *, full: bool = False) -> str:
-    """ "median 1.1x, range 0.8x to 9.3x, 25.0% are losses"."""
+    """A spread in words, as in "median 1.1x, range 0.8x to 9.3x, 25.0% are losses"."""
 
     def amount(value: float) -> str:
         return f"{value:.3f}x" if base_unit == "ratio" else format_value(value, base_unit)
@@ -112,18 +109,21 @@ class Point(NamedTuple):
 
 
 class Results:
+    """The claims that a query found. Iterate for all of them, or ask for pages and counts."""
+
     def __init__(
         self,
         query: Query,
         sort: Sort,
-        matches: Matches,
+        matcher: Matcher,
         read_claims: Callable[[Iterable[int]], Iterator[Claim]],
     ) -> None:
         self.query = query
         self.sort = sort
-        self.matches = matches
-        self._table = matches.table
-        self._columns = matches.table.columns
+        self.matcher = matcher
+        self.matches = matcher.match(query)
+        self._table = matcher.table
+        self._columns = matcher.table.columns
         self._read_claims = read_claims
 
     @property
@@ -132,26 +132,30 @@ class Results:
 
     @property
     def sweep_count(self) -> int:
-        return len(self._sweep_starts)
+        return len(self.matches.sweep_bounds) - 1
 
     def __iter__(self) -> Iterator[Claim]:
         return self.claims()
 
     def claims(self, offset: int = 0, limit: int | None = None) -> Iterator[Claim]:
-        """Streams, however many there are."""
+        """A page of claims, or all from `offset` on. They are read as they are consumed."""
         end = self.total if limit is None else min(offset + limit, self.total)
         if offset >= end:
             return iter(())
-        return self._read_claims(self._columns.rows[self._positions(offset, end)])
+        positions = order_claims(self.matches, self.query, self.sort, offset, end)
+        return self._read_claims(self._columns.rows[positions])
 
     def rows(self) -> NDArray[np.int32]:
         """The matching claims' rows in the store, in no particular order."""
         return self._columns.rows[self.matches.positions()]
 
     def sweeps(self, offset: int = 0, limit: int | None = None) -> list[Sweep]:
-        chosen = self._sweep_order[offset : None if limit is None else offset + limit]
-        ends = np.append(self._sweep_starts[1:], len(self.matches.runs))
-        spans = [slice(self._sweep_starts[sweep], ends[sweep]) for sweep in chosen]
+        """A page of sweeps, or all from `offset` on, each summing up its matching claims."""
+        end = self.sweep_count if limit is None else min(offset + limit, self.sweep_count)
+        if offset >= end:
+            return []
+        chosen = order_sweeps(self.matches, self.query, self.sort, end)[offset:]
+        spans = [slice(*self.matches.sweep_bounds[sweep : sweep + 2]) for sweep in chosen]
         groups = [self.matches.positions(self.matches.runs[span]) for span in spans]
         values = [self._columns.values[group] for group in groups]
         shown = [group[typical(numbers)] for group, numbers in zip(groups, values, strict=True)]
@@ -182,9 +186,9 @@ class Results:
             flags = self._table.runs["flags"][runs]
             found = [(flag, counts[flags >> bit & 1 > 0].sum()) for bit, flag in enumerate(FLAGS)]
         else:
-            coded = self._table.field(field)
-            sums = np.bincount(coded.codes[runs], weights=counts)
-            found = [(coded.values[code], sums[code]) for code in np.flatnonzero(sums)]
+            stored = self._table.field(field)
+            sums = np.bincount(stored.codes[runs], weights=counts)
+            found = [(stored.values[code], sums[code]) for code in np.flatnonzero(sums)]
         values = [FacetValue(value, int(count)) for value, count in found if count and value]
         return sorted(values, key=lambda entry: (-entry.claims, entry.value))
 
@@ -192,10 +196,9 @@ class Results:
         return {field: self.facet(field) for field in FACETS}
 
     def speedups(self) -> Spread | None:
-        """Of all the current speedups found, if they are one document's one comparison."""
-        is_speedup = self._table.field("metric").where(lambda name: name == "speedup")
-        runs = self.matches.runs
-        runs = runs[is_speedup[runs] & (self._table.runs["status"][runs] == CURRENT)]
+        """The spread of the current speedups found, if they are one document's one comparison."""
+        is_wanted = self._table.field("metric").equals("speedup") & self._table.is_current
+        runs = self.matches.runs[is_wanted[self.matches.runs]]
         if not len(runs) or any(np.ptp(self._table.field(f).codes[runs]) for f in _ONE_COMPARISON):
             return None
         return spread_of(self._columns.values[self.matches.positions(runs)], speedups=True)
@@ -213,28 +216,3 @@ class Results:
             Point(row, shapes.get(shape_id, {}), value)
             for row, shape_id, value in zip(rows.tolist(), shape_ids, values.tolist(), strict=True)
         ]
-
-    @cached_property
-    def _sweep_starts(self) -> Indexes:
-        return np.flatnonzero(np.diff(self._table.sweeps[self.matches.runs], prepend=-1))
-
-    @cached_property
-    def _sweep_order(self) -> Indexes:
-        return ordering.order_sweeps(self.matches, self._sweep_starts, self.query, self.sort)
-
-    def _positions(self, offset: int, end: int) -> Indexes:
-        matches = self.matches
-        if self.sort in ("highest", "lowest"):
-            return ordering.first_by_value(matches, self.sort, end)[offset:]
-        if self.sort == "source":
-            return ordering.all_by_source(matches)[offset:end]
-        if self.sort == "relevance":
-            lengths = np.diff(self._sweep_starts, append=len(matches.runs))
-            order = ranges_joined(self._sweep_starts[self._sweep_order], lengths[self._sweep_order])
-        else:
-            order = ordering.runs_by_date(matches, self.sort)
-        reached = np.cumsum(matches.counts[order])
-        first, last = np.searchsorted(reached, [offset, end - 1], side="right")
-        skipped = reached[first - 1] if first else 0
-        positions = matches.positions(matches.runs[order[first : last + 1]])
-        return positions[offset - skipped : end - skipped]

@@ -7,7 +7,7 @@ from datetime import date
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import QueryError
 from kernelindex.search.fields import did_you_mean
-from kernelindex.search.matching import match
+from kernelindex.search.matching import Matcher
 from kernelindex.search.ordering import SORTS
 from kernelindex.search.query import parse_query
 from kernelindex.search.results import Results
@@ -20,7 +20,7 @@ from kernelindex.store.store import pages
 
 
 class Searcher:
-    """Safe to share between threads."""
+    """Searches one store. Safe to share between threads."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -29,6 +29,7 @@ class Searcher:
         self._loading = threading.Lock()
 
     def table(self) -> RunTable:
+        """The arrays of the index as it is now."""
         with self._loading, self.store.reading() as connection:
             if self._table is None or self._table.columns.generation != generation(connection):
                 self._table = None  # so that two copies are not held at once
@@ -43,11 +44,11 @@ class Searcher:
         if isinstance(query, str):
             query = parse_query(query)
         if as_of is None:
-            return Results(query, sort, match(self.table(), query), self.store.claims_at)
+            return Results(query, sort, Matcher(self.table()), self.store.claims_at)
         with self.store.reading():
             columns = AsOf(self.store, parse_moment(str(as_of))).columns()
         table = RunTable(self.store, columns, self._series_fields)
-        return Results(query, sort, match(table, query), lambda rows: self.claims_at(rows, as_of))
+        return Results(query, sort, Matcher(table), lambda rows: self.claims_at(rows, as_of))
 
     def claims_at(self, rows: Iterable[int], as_of: str | date | None = None) -> Iterator[Claim]:
         if as_of is None:

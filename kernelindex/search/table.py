@@ -1,6 +1,5 @@
-"""The arrays of one state of the index, with each field decoded when it is first asked for."""
+"""The runs of one state of the index, with each field and axis loaded when first asked for."""
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,89 +8,108 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kernelindex.model.axes import canonical_axis
+from kernelindex.search.scan import AxisColumn, Mask, Numbers
 from kernelindex.store import Store
-from kernelindex.store.codes import MISREAD, STATUSES, VERDICTS
-from kernelindex.store.columns import Columns, Indexes
+from kernelindex.store.codes import CURRENT, MISREAD, STATUSES, VERDICTS
+from kernelindex.store.columns import Columns, Indexes, table_column
 from kernelindex.store.shapes import load_axis
-
-Mask = NDArray[np.bool_]
 
 _DOCUMENT_COLUMNS = {"source": "source", "source_kind": "kind", "document": "name"}
 _SERIES_COLUMNS = {"variant": "gpu_variant"}
-_MOST_AXES = 7
-_MARKS: dict[str, tuple[str | None, ...]] = {
+# Fields that a run stores itself, with the value that each code stands for.
+_RUN_FIELDS: dict[str, tuple[str | None, ...]] = {
     "status": STATUSES,
     "verdict": VERDICTS,
     "rerunnable": ("no", "yes"),
     "hidden": ("no", "yes"),
 }
+_MOST_AXES_KEPT = 8
 
 
 @dataclass(frozen=True)
-class Coded:
+class Categorical:
     """One field of every run: `codes` index into `values`, where None means not stated."""
 
     values: list[Any]
     codes: Indexes
 
     def where(self, accepts: Callable[[Any], bool]) -> Mask:
+        """The runs whose value is accepted."""
         return np.fromiter(map(accepts, self.values), bool, len(self.values))[self.codes]
+
+    def equals(self, value: object) -> Mask:
+        return self.where({value}.__contains__)
 
 
 class SeriesFields:
-    """Series never change, so a later state of the index reads only the new ones."""
+    """The columns of the series table. Series never change, so a reload reads only new ones."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._read: dict[str, tuple[dict[Any, int], Indexes]] = {}
 
-    def coded(self, column: str, series_ids: NDArray[np.int32]) -> Coded:
+    def field(self, column: str, series_ids: NDArray[np.int32]) -> Categorical:
         numbering, codes = self._read.get(column, ({None: 0}, np.zeros(1, np.intp)))
         if len(series_ids) and series_ids.max() >= len(codes):
             numbering = dict(numbering)
-            # One JSON array is fetched several times as fast as a row for each series.
-            (newer,) = self._store.connection.execute(
-                f"SELECT json_group_array({column})"
-                f" FROM (SELECT {column} FROM series WHERE id >= ? ORDER BY id)",
-                (len(codes),),
-            ).fetchone()
-            codes = np.concatenate([codes, _numbered(json.loads(newer), numbering)])
+            newer = table_column(self._store.connection, "series", column, first_id=len(codes))
+            codes = np.concatenate([codes, _encode(newer, numbering)])
             self._read[column] = numbering, codes
-        return Coded(list(numbering), codes[series_ids])
+        return Categorical(list(numbering), codes[series_ids])
 
 
-def _numbered(values: list[Any], numbering: dict[Any, int]) -> Indexes:
+def _encode(values: list[Any], numbering: dict[Any, int]) -> Indexes:
+    """Each value's number, adding new values to `numbering`."""
     for value in dict.fromkeys(values):
         numbering.setdefault(value, len(numbering))
     return np.fromiter(map(numbering.__getitem__, values), np.intp, len(values))
 
 
 class RunTable:
+    """A run is a group of claims that agree in every facet: see `store.columns`."""
+
     def __init__(self, store: Store, columns: Columns, series_fields: SeriesFields) -> None:
         self.store = store
         self.columns = columns
         self.runs = columns.runs
         self._series_fields = series_fields
-        self._fields: dict[str, Coded] = {}
-        self._axes: dict[str, NDArray[np.float64]] = {}
+        self._fields: dict[str, Categorical] = {}
+        self._axes: dict[str, Numbers] = {}
+        self._axis_columns: dict[tuple[str, str], AxisColumn] = {}
 
-    def field(self, name: str) -> Coded:
+    def field(self, name: str) -> Categorical:
         """`name` is a field of the query language, or a column of the series table."""
         if name not in self._fields:
-            self._fields[name] = self._decode(name)
+            self._fields[name] = self._load_field(name)
         return self._fields[name]
 
-    def axis(self, name: str) -> NDArray[np.float64]:
+    def axis(self, name: str) -> Numbers:
         """Sizes by shape id. Only the latest few axes are kept, since each can be large."""
         sizes = self._axes.get(name.casefold())
         if sizes is None:
             sizes = load_axis(self.store.connection, name, self.columns.last_shape)
-            self._axes = {**dict(list(self._axes.items())[-_MOST_AXES:]), name.casefold(): sizes}
+            latest = [*self._axes.items(), (name.casefold(), sizes)]
+            self._axes = dict(latest[-_MOST_AXES_KEPT:])
         return sizes
+
+    def axis_column(self, name: str) -> AxisColumn:
+        """Sizes by claim, under the typed name or else the shared one: `bs` finds `batch`."""
+        connection, last_shape = self.store.connection, self.columns.last_shape
+        typed, shared = name.casefold(), canonical_axis(name).casefold()
+        if column := self._axis_columns.get((typed, shared)):
+            return column
+        sizes = load_axis(connection, typed, last_shape)
+        # Names that no shape has get no column of their own, so that visitors cannot fill memory.
+        if np.isnan(sizes).all():
+            return AxisColumn(self.columns, sizes) if typed == shared else self.axis_column(shared)
+        if typed != shared:
+            sizes = np.where(np.isnan(sizes), load_axis(connection, shared, last_shape), sizes)
+        return self._axis_columns.setdefault((typed, shared), AxisColumn(self.columns, sizes))
 
     @cached_property
     def sweeps(self) -> Indexes:
-        """Numbers each run's sweep: the claims of one series that have one status."""
+        """The number of each run's sweep: the claims of one series that have one status."""
         series, status = self.runs["series"], self.runs["status"]
         begins = np.ones(len(series), bool)
         begins[1:] = (series[1:] != series[:-1]) | (status[1:] != status[:-1])
@@ -104,6 +122,11 @@ class RunTable:
         shown: Mask = (self.runs["hidden"] == 0) & (self.runs["flags"] & MISREAD == 0)
         return shown
 
+    @cached_property
+    def is_current(self) -> Mask:
+        current: Mask = self.runs["status"] == CURRENT
+        return current
+
     def sweep_size(self, run: int) -> int:
         """How many claims that are not hidden share this run's sweep."""
         span = slice(*np.searchsorted(self.sweeps, self.sweeps[run] + np.arange(2)))
@@ -112,17 +135,15 @@ class RunTable:
     def in_series(self, series_ids: Iterable[int]) -> Mask:
         return np.isin(self.runs["series"], np.fromiter(series_ids, np.int32), kind="table")
 
-    def _decode(self, name: str) -> Coded:
-        if name in _MARKS:
-            return Coded(list(_MARKS[name]), self.runs[name].astype(np.intp))
+    def _load_field(self, name: str) -> Categorical:
+        if name in _RUN_FIELDS:
+            return Categorical(list(_RUN_FIELDS[name]), self.runs[name].astype(np.intp))
         if name == "year":
             years, codes = np.unique(self.runs["day"] // 10000, return_inverse=True)
-            return Coded([str(year) if year else None for year in years.tolist()], codes)
+            return Categorical([str(year) if year else None for year in years.tolist()], codes)
         if name in _DOCUMENT_COLUMNS:
-            documents = self.store.connection.execute(
-                f"SELECT {_DOCUMENT_COLUMNS[name]} FROM documents ORDER BY id"
-            )
             numbering: dict[Any, int] = {}
-            codes = _numbered([value for (value,) in documents], numbering)
-            return Coded(list(numbering), codes[self.runs["document"] - 1])
-        return self._series_fields.coded(_SERIES_COLUMNS.get(name, name), self.runs["series"])
+            values = table_column(self.store.connection, "documents", _DOCUMENT_COLUMNS[name])
+            codes = _encode(values, numbering)
+            return Categorical(list(numbering), codes[self.runs["document"] - 1])
+        return self._series_fields.field(_SERIES_COLUMNS.get(name, name), self.runs["series"])

@@ -5,10 +5,11 @@ findings and verdict. Filters and counts then work on thousands of runs, not mil
 and only ranges on figures and shapes touch the per-claim arrays.
 """
 
+import json
 import sqlite3
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,12 +68,21 @@ class Columns:
         return self.runs["count"].astype(np.intp)
 
     @cached_property
-    def starts(self) -> Indexes:
-        return np.cumsum(self.counts) - self.counts
+    def bounds(self) -> Indexes:
+        """The position at which each run starts, and then that at which the last one ends."""
+        return np.append(0, np.cumsum(self.counts))
 
     def positions(self, runs: Indexes) -> Indexes:
         """Where the claims of these runs lie in the per-claim arrays."""
-        return ranges_joined(self.starts[runs], self.counts[runs])
+        return ranges_joined(self.bounds[runs], self.counts[runs])
+
+    def span(self, run: int) -> slice:
+        """Where the claims of one run lie."""
+        return slice(self.bounds[run], self.bounds[run + 1])
+
+    def runs_at(self, positions: Indexes) -> Indexes:
+        """The run that each of these claims is in."""
+        return np.searchsorted(self.bounds, positions, side="right") - 1
 
     def claims_of(self, document_id: int) -> NDArray[Any]:
         """A copy of one document's claims, as `repack` takes them."""
@@ -85,14 +95,32 @@ class Columns:
             claims[name] = np.repeat(self.runs[name][runs], self.counts[runs])
         return claims
 
-    def span(self, run: int) -> slice:
-        """The same for one run."""
-        return slice(self.starts[run], self.starts[run] + self.counts[run])
-
 
 def generation(connection: sqlite3.Connection) -> int:
     """Grows whenever a search could answer differently."""
     return int(connection.execute("SELECT value FROM meta WHERE key = 'generation'").fetchone()[0])
+
+
+def table_column(
+    connection: sqlite3.Connection,
+    table: Literal["series", "documents"],
+    column: str,
+    first_id: int = 1,
+) -> list[Any]:
+    """One column of a table, in order of id."""
+    # One JSON array is fetched several times as fast as a row for each value.
+    (values,) = connection.execute(
+        f"SELECT json_group_array({column})"
+        f" FROM (SELECT {column} FROM {table} WHERE id >= ? ORDER BY id)",
+        (first_id,),
+    ).fetchone()
+    return list(json.loads(values))
+
+
+def shape_id_of(connection: sqlite3.Connection, claim_id: str) -> int:
+    """A claim's entry in `Columns.shapes`."""
+    found = connection.execute("SELECT shape_id FROM claim_rows WHERE id = ?", (claim_id,))
+    return found.fetchone()[0] or 0
 
 
 def read_claims(connection: sqlite3.Connection, document_id: int) -> NDArray[Any]:

@@ -1,12 +1,15 @@
-"""The words by which a series is found."""
+"""Find series and claims by text: the full-text index, and lookups by the start of an id."""
 
+import json
 import re
-from collections.abc import Iterator
+import sqlite3
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from kernelindex.model.figure import Series
 from kernelindex.model.origin import Origin
+from kernelindex.store.codes import to_json
 
 _IDEOGRAPH = re.compile("([\u3040-\u30ff\u3400-\u9fff])")
 _WORD = re.compile(r"[^\W_]+")
@@ -14,9 +17,11 @@ _COMPOUND_JOINT = re.compile(
     r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d)"
 )
 _LONGEST_CONTEXT_VALUE = 400
+_SHORTEST_WORD_PREFIX = 4
+_HAS_PREFIX = "BETWEEN prefix.value AND prefix.value || '~'"
 
 
-def tokens(text: str) -> list[str]:
+def _tokens(text: str) -> list[str]:
     """Words as the full-text index sees them. Chinese has no spaces, so each character is one."""
     return _WORD.findall(_IDEOGRAPH.sub(r" \1 ", text))
 
@@ -24,7 +29,7 @@ def tokens(text: str) -> list[str]:
 @lru_cache(maxsize=20_000)
 def _searchable(text: str) -> str:
     """Index "FlashAttention" as written and as "Flash Attention"."""
-    written = text if text.isascii() else " ".join(tokens(text))
+    written = text if text.isascii() else " ".join(_tokens(text))
     split = _COMPOUND_JOINT.sub(" ", written)
     return written if split == written else f"{written} {split}"
 
@@ -54,7 +59,7 @@ def _place(origin: Origin) -> str | None:
 
 
 def searchable_text(series: Series, sentence: str | None, origin: Origin) -> tuple[str, str]:
-    """What was measured, which counts for more in ranking; and everything else."""
+    """The full-text columns of a series: `names` (what was measured, ranked higher) and `rest`."""
     rest = [
         *(series.baseline, series.metric, series.statistic, series.dtype, series.workload),
         *(series.gpu, series.gpu_variant, series.arch, series.vendor),
@@ -62,3 +67,49 @@ def searchable_text(series: Series, sentence: str | None, origin: Origin) -> tup
         *_context_words(series.context),
     ]
     return _with_compounds_split([series.subject, series.operation]), _with_compounds_split(rest)
+
+
+def series_with_words(
+    connection: sqlite3.Connection, text: str, *, is_phrase: bool, names_only: bool = False
+) -> list[int] | None:
+    """The ids of the series whose text has these words in a row. None if there is no word.
+
+    Unless they are a phrase, the last may be the start of a word, and all may be written as one.
+    """
+    words = _tokens(text)
+    if not words:
+        return None
+    # Tokens hold only letters and digits, so nothing here can be read as FTS5 syntax.
+    expression = f'"{" ".join(words)}"'
+    if not is_phrase and words[-1].isalpha() and len(words[-1]) >= _SHORTEST_WORD_PREFIX:
+        expression += "*"
+    if not is_phrase and len(words) > 1:
+        expression += f' OR "{"".join(words)}"'
+    (series_ids,) = connection.execute(
+        "SELECT json_group_array(rowid) FROM series_text WHERE series_text MATCH ?",
+        (f"names: ({expression})" if names_only else expression,),
+    ).fetchone()
+    return list(json.loads(series_ids))
+
+
+def series_with_ids(connection: sqlite3.Connection, prefixes: Sequence[str]) -> list[int]:
+    """The row ids of the series whose public id starts with one of the prefixes."""
+    found = connection.execute(
+        f"SELECT series.id FROM json_each(?) AS prefix CROSS JOIN series ON uid {_HAS_PREFIX}",
+        (to_json(prefixes),),
+    )
+    return [series_id for (series_id,) in found]
+
+
+def claims_with_ids(connection: sqlite3.Connection, prefixes: Sequence[str]) -> dict[int, int]:
+    """By row, the document of each claim with an id or former id that starts with a prefix."""
+    rows = " UNION ".join(
+        f"SELECT {row} FROM json_each(?1) AS prefix CROSS JOIN {table} ON {table}.id {_HAS_PREFIX}"
+        for table, row in (("claim_rows", "row"), ("aliases", "claim_row"))
+    )
+    found = connection.execute(
+        "SELECT row, document_id FROM claim_rows JOIN series ON series.id = series_id"
+        f" WHERE row IN ({rows})",
+        (to_json(prefixes),),
+    )
+    return dict(found)

@@ -1,8 +1,10 @@
-"""/search.json against stock Datasette with indexes, on the same made-up claims.
+"""The speed of /search.json, on made-up claims beside stock Datasette, or on an index of yours.
 
 python -m tests.benchmarks.search CLAIMS WORK_FOLDER [--ours-only]
+python -m tests.benchmarks.search --db INDEX
 """
 
+import os
 import re
 import socket
 import sqlite3
@@ -12,6 +14,7 @@ import sys
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import httpx
 
@@ -38,6 +41,16 @@ QUERIES = {
     "source:source-7": "source=source-7",
     "-gpu:H100 op:attention": "gpu__not=H100&operation=attention",
 }
+# These have no counterpart in Datasette. Other parameters of /search.json follow an ampersand.
+FURTHER_QUERIES = [
+    *("latency:10us..1ms", "gpu:H100 op:gemm latency:<50us", "M=4096 N=4096 K=4096"),
+    *("batch>=8 seq_len=1024..8192", "heads=32 head_dim=128 latency:<1ms", "M<=16 OR batch=1"),
+    *("&sort=highest", "&sort=newest", "&sort=source", "latency:<50us&sort=highest"),
+    *("K>=1024&sort=lowest", "op:gemm&view=sweeps", "K>=1024&view=sweeps&sort=highest"),
+    # These find nothing, so each reply holds advice: nearest shapes, and terms to drop.
+    *("M=4097", "M=4097 N=4096 K=4096", "gpu:H100 op:gemm M=4097 K=4097", "latency:<1ns"),
+    *("batch=7 seq_len=1000", "latency:<50us M=4097", "K>=1024 gpu:H1000", "nosuchword"),
+]
 OUR_ROUNDS, STOCK_ROUNDS = 15, 2
 
 
@@ -88,22 +101,32 @@ def timed(client, url, params=None):
     return (time.perf_counter() - start) * 1000, reply.json()
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def measure_ours(index):
-    times, totals = {query: [] for query in QUERIES}, {}
+    """Each query's times in milliseconds, its count, and the server's mean CPU time for it."""
+    times = {query: [] for query in (*QUERIES, *FURTHER_QUERIES)}
+    totals, cpu = {}, dict.fromkeys(times, 0)
     with serving([*KERNELINDEX, "serve", "--db", index], "/search.json") as (client, pid, start):
+        start_cpu = cpu_seconds(pid)
         for _ in range(OUR_ROUNDS):  # the server keeps no results between requests
-            for query in QUERIES:
-                milliseconds, reply = timed(client, "/search.json", {"q": query})
+            for query in times:
+                before = cpu_seconds(pid)
+                milliseconds, reply = timed(client, "/search.json", parse_qsl(f"q={query}"))
+                cpu[query] += (cpu_seconds(pid) - before) * 1000 / OUR_ROUNDS
                 times[query].append(milliseconds)
                 totals[query] = reply["total"]
         peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    cuts = statistics.quantiles([one for each in times.values() for one in each], n=100)
-    print(
-        f"median {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms, first answer after {start:.1f} s,",
-        end=" ",
-    )
+    every = [one for each in times.values() for one in each]
+    cuts = statistics.quantiles(every, n=100)
+    print(f"{totals['']:,} claims, {index.stat().st_size / totals['']:.0f} bytes each")
+    print(f"median {cuts[49]:.0f} ms, p95 {cuts[94]:.0f} ms, slowest {max(every):.0f} ms")
+    print(f"first answer after {start:.1f} s ({start_cpu:.1f} s of CPU),", end=" ")
     print(f"peak memory {int(peak[1]) / 1024:.0f} MB")
-    return {query: statistics.median(each) for query, each in times.items()}, totals
+    return times, totals, cpu
 
 
 def measure_stock(flat, totals):
@@ -122,19 +145,26 @@ def measure_stock(flat, totals):
     return times
 
 
-def main(claims, work, ours_only):
-    work.mkdir(parents=True, exist_ok=True)
-    index = made_up_index(work / f"index{claims}.db", claims)
-    print(f"{claims:,} claims, {index.stat().st_size / claims:.0f} bytes each")
-    ours, totals = measure_ours(index)
-    stock = {} if ours_only else measure_stock(flat_copy(index, work / f"flat{claims}.db"), totals)
-    for query, milliseconds in ours.items():
-        against = f"{stock[query]:8.0f} ms stock" if stock else ""
-        print(f"{query!r:<40}{totals[query]:>12,}{milliseconds:7.0f} ms{against}")
+def main(index, flat=None):
+    """`flat` is where to keep the copy that stock Datasette serves, if it is to be measured."""
+    times, totals, cpu = measure_ours(index)
+    medians = {query: statistics.median(each) for query, each in times.items()}
+    stock = measure_stock(flat_copy(index, flat), totals) if flat else {}
+    print(f"{'milliseconds':<40}{'claims':>12}{'median':>8}{'first':>8}{'CPU':>8}{'stock':>8}")
+    for query, each in times.items():
+        against = f"{stock[query]:8.0f}" if query in stock else ""
+        ours = f"{medians[query]:8.0f}{each[0]:8.0f}{cpu[query]:8.0f}"
+        print(f"{query!r:<40}{totals[query]:>12,}{ours}{against}")
     if stock:
-        gain = statistics.geometric_mean(stock[query] / ours[query] for query in QUERIES)
+        gain = statistics.geometric_mean(stock[query] / medians[query] for query in stock)
         print(f"{gain:.1f} times as fast as stock Datasette (geometric mean)")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]), "--ours-only" in sys.argv)
+    if sys.argv[1] == "--db":
+        main(Path(sys.argv[2]))
+    else:
+        claims, work = int(sys.argv[1]), Path(sys.argv[2])
+        work.mkdir(parents=True, exist_ok=True)
+        flat = None if "--ours-only" in sys.argv else work / f"flat{claims}.db"
+        main(made_up_index(work / f"index{claims}.db", claims), flat)

@@ -8,8 +8,7 @@ from kernelindex.model.errors import QueryError
 from kernelindex.model.limits import MAX_QUERY_CHARACTERS
 from kernelindex.search import Results, advice
 from kernelindex.search.fields import FACETS
-from kernelindex.search.matching import match
-from kernelindex.search.terms import FieldIs, Query, ValueIn, filter_text
+from kernelindex.search.terms import FieldIs, ValueIn, filter_text
 from kernelindex.web.answers import Page, Redirect, Visit
 from kernelindex.web.facets import facet_counts
 from kernelindex.web.links import SearchState
@@ -18,7 +17,6 @@ from kernelindex.web.public import PublicIndex
 _LEADING_FACETS = ("gpu", "operation", "dtype", "metric", "flag", "verdict", "baseline", "source")
 _FACET_ORDER = tuple(dict.fromkeys((*_LEADING_FACETS, *FACETS)))
 _MOST_FACET_VALUES = 40
-_MOST_TERMS_TRIED = 8
 
 
 @dataclass(frozen=True)
@@ -75,11 +73,7 @@ def _ways_out(index: PublicIndex, results: Results, state: SearchState) -> dict[
     return {
         "nearest_shapes": advice.nearest_shapes(results),
         "without": [wider for wider in advice.without_one_term(results) if wider.label],
-        "alone": [
-            advice.Alternative(label=term.text, query=term.text, total=total)
-            for term in results.query.terms[:_MOST_TERMS_TRIED]
-            if term.text and (total := match(results.matches.table, Query((term,))).total)
-        ],
+        "alone": advice.each_term_alone(results),
         "completions": [
             one for one in _completions(index, state.q) if one.total and not state.as_of
         ],
