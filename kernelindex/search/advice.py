@@ -3,7 +3,8 @@
 import difflib
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from kernelindex.model.claim import Record
 from kernelindex.model.errors import QueryError
 from kernelindex.search.fields import ALIASES, CLOSED_SETS, COUNTABLE, FACETS, SHORTEST_ID
 from kernelindex.search.filters import KEYS
+from kernelindex.search.query import parse_query
 from kernelindex.search.results import Results
-from kernelindex.search.scan import AxisColumn, Bitmap, Numbers
+from kernelindex.search.scan import AxisColumn, Numbers
 from kernelindex.search.searcher import Searcher
 from kernelindex.search.table import RunTable
 from kernelindex.search.terms import UNKNOWN, AxisIn, FieldIs, Query, filter_text
@@ -96,8 +98,6 @@ def nearest_shapes(results: Results, limit: int = 5) -> list[Alternative]:
     if not exact:
         return []
     table, wider = results.matches.table, results.query.without(*exact)
-    matches = results.matcher.match(wider)
-    claims = matches.bitmap(matches.runs)
     axes = [table.axis_column(term.axis) for term in exact]
     # How far each of an axis's distinct sizes is from the one asked for.
     gaps = [
@@ -105,17 +105,15 @@ def nearest_shapes(results: Results, limit: int = 5) -> list[Alternative]:
         for axis, term in zip(axes, exact, strict=True)
     ]
 
-    def nearest_within(radius: float, pick: Callable[[Bitmap], Indexes]) -> list[_Nearby]:
-        near = claims
-        for axis, gap in zip(axes, gaps, strict=True):
-            near = axis.scan(gap <= radius).select(near)
-        return _nearest(table, pick(near), axes, gaps, limit)
-
+    claims = results.matcher.match(wider).bitmap()
+    claims = claims.in_chunks(np.logical_and.reduce([axis.chunks for axis in axes]))
     # Nothing further away than a sample's nearest shapes can be among the nearest of all.
-    sampled = nearest_within(math.inf, Bitmap.sample)
+    sampled = _nearest(table, claims.sample(), axes, gaps, limit)
     radius = sampled[-1].distance if sampled and len(sampled) == limit else math.inf
+    for axis, gap in zip(axes, gaps, strict=True):
+        claims = axis.scan(gap <= radius).select(claims)
     found = []
-    for _, sizes, total in nearest_within(radius, Bitmap.positions):
+    for _, sizes, total in _nearest(table, claims.positions(), axes, gaps, limit):
         label = " ".join(f"{t.axis}={as_written(n)}" for t, n in zip(exact, sizes, strict=True))
         found.append(Alternative(label=label, query=f"{wider} {label}".strip(), total=total))
     return found
@@ -129,19 +127,16 @@ def _nearest(
     limit: int,
 ) -> list[_Nearby]:
     """The nearest sizes among these claims. Of two equally near, the first stored comes first."""
-    shapes = table.columns.shapes[positions]
-    counts = np.bincount(shapes)
-    example = np.empty(len(counts), np.intp)
-    example[shapes] = positions
-    shape_ids = np.flatnonzero(counts > 0)
-    codes = [axis.codes_at(example[shape_ids]) for axis in axes]
-    distances = np.sum([gap[code] for gap, code in zip(gaps, codes, strict=True)], axis=0)
+    codes = [axis.codes_at(positions) for axis in axes]
+    distances = reduce(np.add, (gap[code] for gap, code in zip(gaps, codes, strict=True)))
+    distances[np.isnan(distances)] = np.inf
     found: list[_Nearby] = []
-    while len(found) < limit and np.isfinite(distances).any():
-        best = np.argmin(distances)
-        same = np.logical_and.reduce([code == code[best] for code in codes])
+    while len(found) < limit and (least := distances.min(initial=np.inf)) < np.inf:
+        tied = np.flatnonzero(distances == least)
+        best = tied[np.argmin(table.columns.shapes[positions[tied]])]
+        same = tied[np.logical_and.reduce([code[tied] == code[best] for code in codes])]
         sizes = [axis.sizes[code[best]] for axis, code in zip(axes, codes, strict=True)]
-        found.append(_Nearby(distances[best], sizes, int(counts[shape_ids[same]].sum())))
+        found.append(_Nearby(least, sizes, len(same)))
         distances[same] = np.inf
     return found
 
@@ -159,26 +154,45 @@ def completions(searcher: Searcher, text: str, limit: int = 8) -> list[Alternati
     if (not key and not typed) or (key and field not in COUNTABLE):
         return []
     try:
-        results = searcher.search(before)
+        query = parse_query(before)
     except QueryError:
         return []
-    offers: list[tuple[str, int | None]] = []
-    for name in (field,) if key else _COMPLETED_FROM_A_WORD:
-        counts = dict(results.facet(name))
-        if key and name in CLOSED_SETS and name in FACETS:
-            counts |= {value: 0 for value in CLOSED_SETS[name] if value not in counts}
-        offers += [
-            (filter_text(name, value), count)
-            for value, count in counts.items()
-            if f" {typed}" in f" {value}".casefold().replace("/", " ")
-        ]
-        if key and not offers and name in FACETS:
-            offers = [(filter_text(name, one), counts[one]) for one in _spelled_like(typed, counts)]
+    # Counting takes a search, which is spared where no stored value could complete the word.
+    names = [field] if key else _fields_with_word(searcher.table(), typed)
+    offers = _completed_values(searcher.search(query), names, typed, bool(key)) if names else []
     if not key:
-        offers = offers[: limit - 2] + [
-            (f"{name}:", None) for name in KEYS if name.startswith(typed)
-        ]
+        keys = [(f"{name}:", None) for name in KEYS if name.startswith(typed)]
+        offers = [*offers[: limit - 2], *keys]
     return [
         Alternative(label=term, query=f"{before}{minus}{term}", total=None if minus else count)
         for term, count in offers[:limit]
     ]
+
+
+def _has_word_starting(value: str | None, typed: str) -> bool:
+    return f" {typed}" in f" {value or ''}".casefold().replace("/", " ")
+
+
+def _fields_with_word(table: RunTable, typed: str) -> list[str]:
+    return [
+        name
+        for name in _COMPLETED_FROM_A_WORD
+        if any(_has_word_starting(value, typed) for value in table.field(name).values)
+    ]
+
+
+def _completed_values(
+    results: Results, fields: list[str], typed: str, has_key: bool
+) -> list[tuple[str, int | None]]:
+    """Filters on these fields that complete the typed value, each with its count."""
+    offers: list[tuple[str, int | None]] = []
+    for name in fields:
+        counts = dict(results.facet(name))
+        is_named_facet = has_key and name in FACETS
+        if is_named_facet:
+            counts |= {value: 0 for value in CLOSED_SETS.get(name, ()) if value not in counts}
+        values = [value for value in counts if _has_word_starting(value, typed)]
+        if is_named_facet and not values:
+            values = _spelled_like(typed, counts)
+        offers += [(filter_text(name, value), counts[value]) for value in values]
+    return offers

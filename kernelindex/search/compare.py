@@ -23,7 +23,7 @@ FEWEST, MOST = 2, 8
 Aspect = Callable[[Claim], object]
 
 # Figures are ranked only if every claim states each of these, and all agree.
-_ESSENTIALS: dict[str, Aspect] = {
+_MUST_AGREE: dict[str, Aspect] = {
     "metric": lambda claim: claim.metric,
     "unit": lambda claim: claim.value_unit if claim.value is not None else None,
     "GPU": lambda claim: hardware_text(claim) if claim.gpu else None,
@@ -88,11 +88,12 @@ def protocol_differences(claims: Sequence[Claim]) -> list[Difference]:
 
 
 def is_named_problem(workload: str | None) -> bool:
+    """Whether a workload is one source's own problem, named `source/problem`."""
     return "/" in (workload or "")
 
 
 def work_done(context: Mapping[str, Any]) -> dict[str, Any]:
-    """Figures of one workload are ranked together only where this is equal too."""
+    """The settings that change a workload's work. Ranked figures must agree in them."""
     return {key: context.get(key, usual) for key, usual in _USUAL_WORK.items()}
 
 
@@ -104,14 +105,14 @@ def _work_reasons(claims: Sequence[Claim]) -> Iterator[str]:
             yield f"The {name} differs: {' against '.join(stated)}."
 
 
-def _reasons(claims: Sequence[Claim], essentials: dict[str, Aspect]) -> list[str]:
+def _reasons(claims: Sequence[Claim], must_agree: dict[str, Aspect]) -> list[str]:
     reasons = list(_work_reasons(claims))
-    for name, read in essentials.items():
+    for name, read in must_agree.items():
         values = [_text(read(claim)) for claim in claims]
         stated = list(dict.fromkeys(value for value in values if value is not None))
         if len(stated) > 1:
             reasons.append(f"The {name} differs: {' against '.join(stated)}.")
-        elif None in values and (stated or not _goes_without_saying(name, claims)):
+        elif None in values and (stated or not _is_implied(name, claims)):
             silent = [c.id for c, value in zip(claims, values, strict=True) if value is None]
             reasons.append(f"The {name} is not known for {', '.join(silent)}.")
     for claim in claims:
@@ -122,12 +123,12 @@ def _reasons(claims: Sequence[Claim], essentials: dict[str, Aspect]) -> list[str
     return reasons
 
 
-def _goes_without_saying(aspect: str, claims: Sequence[Claim]) -> bool:
+def _is_implied(aspect: str, claims: Sequence[Claim]) -> bool:
     return aspect in _FIXED_BY_A_NAMED_PROBLEM and all(is_named_problem(c.workload) for c in claims)
 
 
 def _baseline_reasons(claims: Sequence[Claim], timings: Sequence[Claim | None]) -> list[str]:
-    """Two speedups over one name are no match if that baseline ran at two speeds."""
+    """Speedups over one baseline are not comparable if its own timings differ between them."""
     times = [timing.value for timing in timings if timing and timing.value]
     if len(times) == len(claims) and max(times) > 1.1 * min(times):
         return [
@@ -138,23 +139,26 @@ def _baseline_reasons(claims: Sequence[Claim], timings: Sequence[Claim | None]) 
 
 
 def compare(claims: Sequence[Claim], baseline_timings: Sequence[Claim | None] = ()) -> Comparison:
-    """`baseline_timings` holds, for each speedup, the timing that it is measured against."""
+    """Set claims side by side, and rank them if their figures can be compared.
+
+    `baseline_timings` holds, for each speedup, the timing that it is measured against.
+    """
     if not FEWEST <= len(claims) <= MOST:
         raise InputError(f"Give {FEWEST} to {MOST} different claims to compare, not {len(claims)}.")
-    essentials = dict(_ESSENTIALS)
+    must_agree = dict(_MUST_AGREE)
     if any(claim.value_unit == "ratio" and claim.metric != "utilization" for claim in claims):
-        essentials["baseline"] = lambda claim: claim.baseline
+        must_agree["baseline"] = lambda claim: claim.baseline
     if any(claim.metric == "throughput" for claim in claims):
         # Tokens a second and requests a second share a base unit, but nothing else.
-        essentials["unit"] = lambda claim: claim.unit and claim.unit.casefold()
-    reasons = _reasons(claims, essentials) or _baseline_reasons(claims, baseline_timings)
+        must_agree["unit"] = lambda claim: claim.unit and claim.unit.casefold()
+    reasons = _reasons(claims, must_agree) or _baseline_reasons(claims, baseline_timings)
     direction = 1 if lower_is_better(claims[0].metric) else -1
     ranked = [] if reasons else sorted(claims, key=lambda claim: direction * (claim.value or 0))
     return Comparison(
         claims=list(claims),
         comparable=not reasons,
         reasons=reasons,
-        differences=_differences(claims, {**essentials, **_PROTOCOL}),
+        differences=_differences(claims, {**must_agree, **_PROTOCOL}),
         ranking=[claim.id for claim in ranked],
     )
 
@@ -167,7 +171,7 @@ class Placing(Record):
 
 
 class Ranking(Record):
-    """`reason` says why there are no placings."""
+    """The measurements of one workload, best first. `reason` says why there are none."""
 
     claim: Claim
     total: int = 0
@@ -237,7 +241,10 @@ def _placings(store: Store, ranked: list[Claim]) -> list[Placing]:
 
 
 def rank_workload(searcher: Searcher, claim_id: str, limit: int = 50) -> Ranking:
-    """Ranks measurements, never speedups: each of those has a baseline of its own."""
+    """Rank the measurements of a claim's workload, shape and dtype on its GPU, across sources.
+
+    Speedups are not ranked, since each has a baseline of its own.
+    """
     store, table = searcher.store, searcher.table()
     claim = store.claim(claim_id)
     if reason := why_unranked(claim):

@@ -44,7 +44,10 @@ def unquoted(quoted: str) -> str:
 
 
 def read_filter(key: str, value: str, text: str, *, negated: bool, is_equation: bool) -> Term:
-    """`value` keeps its comparison sign. `is_equation` tells `M=1` from `M:1`."""
+    """The term for a key and its value, which includes any comparison sign.
+
+    `text` is the whole term as typed. `is_equation` tells `M=1` from `M:1`.
+    """
     name, value = ALIASES.get(key.lower(), key.lower()), value.strip()
     is_unknown = value.lower() in (UNKNOWN, "none")
     if name in DATE_KEYS:
@@ -105,7 +108,7 @@ def _intervals(value: str, text: str, number: Callable[[str], float]) -> tuple[I
 
 
 def _refuse_thousands(value: str, text: str) -> None:
-    """16,384 could be one number or two, but nobody means 64128 by 64,128."""
+    """Reject `16,384`, which could be one number or two. Powers of two (`64,128`) are a list."""
     for found in _THOUSANDS.finditer(value):
         groups = found[0].split(",")
         is_list = all(group[0] != "0" and int(group).bit_count() == 1 for group in groups)
@@ -117,25 +120,26 @@ def _refuse_thousands(value: str, text: str) -> None:
 
 
 def _parse_interval(text: str, number: Callable[[str], float]) -> Interval:
-    """ ">2", "<=64", "4096", or "1..64" with either end left open."""
+    """Read `>2`, `<=64`, `4096` or `1..64`, of which either end may be left open."""
     if ".." in text:
         low, _, high = text.removeprefix("=").partition("..")
         if low and (unit := _NUMBER.fullmatch(high)) and not _NUMBER.sub(r"\2", low):
             low += unit[2]
         return Interval(
-            _nudged(number(low), -1) if low else -math.inf,
-            _nudged(number(high), +1) if high else math.inf,
+            _past_rounding(number(low), -1) if low else -math.inf,
+            _past_rounding(number(high), +1) if high else math.inf,
         )
     match = _COMPARISON.fullmatch(text)
     assert match is not None
     sign, amount = match[1] or "=", number(match[2])
     return Interval(
-        _nudged(amount, +1 if sign == ">" else -1) if sign[0] != "<" else -math.inf,
-        _nudged(amount, -1 if sign == "<" else +1) if sign[0] != ">" else math.inf,
+        _past_rounding(amount, +1 if sign == ">" else -1) if sign[0] != "<" else -math.inf,
+        _past_rounding(amount, -1 if sign == "<" else +1) if sign[0] != ">" else math.inf,
     )
 
 
 def _outside(intervals: Sequence[Interval]) -> tuple[Interval, ...]:
+    """The gaps that these intervals leave."""
     gaps, low = [], -math.inf
     for interval in sorted(intervals):
         gaps.append(Interval(low, interval.low))
@@ -147,7 +151,8 @@ def overlap(ones: Sequence[Interval], others: Sequence[Interval]) -> tuple[Inter
     return tuple(Interval(max(a.low, b.low), min(a.high, b.high)) for a in ones for b in others)
 
 
-def _nudged(amount: float, direction: int) -> float:
+def _past_rounding(amount: float, direction: int) -> float:
+    """Move a bound up (+1) or down (-1) by just more than unit conversion can."""
     return math.nextafter(amount + direction * abs(amount) * _ROUNDING, direction * math.inf)
 
 
@@ -166,7 +171,7 @@ def _axis_size(text: str, term: str) -> float:
 
 
 def _metric_value(text: str, metric: Metric, term: str) -> float:
-    """In base units."""
+    """Read a figure such as `50us`, and convert it to base units."""
     amount, written = _split(text, term)
     example = _UNIT_EXAMPLES.get(metric)
     if not written and example is None:

@@ -30,7 +30,7 @@ from kernelindex.search.terms import (
     Words,
 )
 from kernelindex.store.codes import FLAGS, MISREAD
-from kernelindex.store.columns import Indexes
+from kernelindex.store.columns import Indexes, ranges_joined
 from kernelindex.store.text import claims_with_ids, series_with_ids, series_with_words
 
 
@@ -55,15 +55,21 @@ class Matches:
 
     def positions(self, runs: Indexes | None = None) -> Indexes:
         """Where the matching claims of these runs, or of all, lie in the per-claim arrays."""
-        if runs is None and self.scanned is not None:
+        columns = self.table.columns
+        if self.scanned is None:
+            return columns.positions(self.runs if runs is None else runs)
+        if runs is None:
             return self.scanned.positions()
-        positions = self.table.columns.positions(self.runs if runs is None else runs)
-        return positions if self.scanned is None else positions[self.scanned.contains(positions)]
+        found = self.bitmap(runs).positions()
+        starts, ends = (np.searchsorted(found, columns.bounds[runs + step]) for step in (0, 1))
+        return found[ranges_joined(starts, ends - starts)]
 
-    def bitmap(self, runs: Indexes) -> Bitmap:
-        """The matching claims of these runs."""
+    def bitmap(self, runs: Indexes | None = None) -> Bitmap:
+        """The matching claims of these runs, or of all."""
+        if self.scanned is not None and (runs is None or len(runs) == len(self.runs)):
+            return self.scanned
         chosen = np.zeros(len(self.table.runs), bool)
-        chosen[runs] = True
+        chosen[self.runs if runs is None else runs] = True
         claims = Bitmap.of_runs(self.table.columns, chosen)
         return claims if self.scanned is None else claims & self.scanned
 
@@ -74,6 +80,7 @@ class Matcher:
     def __init__(self, table: RunTable) -> None:
         self.table = table
         self._scans: dict[Term, tuple[Mask | None, Scan]] = {}
+        self._bitmaps: dict[bytes, Bitmap] = {}
 
     def match(self, query: Query) -> Matches:
         table, columns = self.table, self.table.columns
@@ -88,7 +95,7 @@ class Matcher:
                 runs &= selected ^ term.negated
         counts, scanned = columns.counts * runs, None
         if to_scan and runs.any():
-            scanned = Bitmap.of_runs(columns, runs)
+            scanned = self._claims_of(runs)
             # Axes are the cheapest to scan, so they narrow the search first.
             for term in sorted(to_scan, key=lambda term: not isinstance(term, AxisIn)):
                 scanned = self._select(term, scanned)
@@ -100,18 +107,20 @@ class Matcher:
         """The candidates that satisfy the term."""
         if not _needs_scan(term):
             runs = _runs_where(self.table, term)
-            found = candidates - candidates if runs is None else self._in_runs(candidates, runs)
+            found = candidates - candidates if runs is None else candidates & self._claims_of(runs)
         elif isinstance(term, AnyOf):
             found = reduce(operator.or_, (self._select(one, candidates) for one in term.options))
         else:
             if term not in self._scans:
                 self._scans[term] = _plan_scan(self.table, term)
             runs, scan = self._scans[term]
-            found = scan.select(candidates if runs is None else self._in_runs(candidates, runs))
+            found = scan.select(candidates if runs is None else candidates & self._claims_of(runs))
         return candidates - found if term.negated else found
 
-    def _in_runs(self, claims: Bitmap, runs: Mask) -> Bitmap:
-        return claims & Bitmap.of_runs(self.table.columns, runs)
+    def _claims_of(self, runs: Mask) -> Bitmap:
+        if (key := runs.tobytes()) not in self._bitmaps:
+            self._bitmaps[key] = Bitmap.of_runs(self.table.columns, runs)
+        return self._bitmaps[key]
 
 
 def _asks_for_misread(query: Query) -> bool:
@@ -183,7 +192,7 @@ def _runs_where(table: RunTable, term: Term) -> Mask | None:
 
 
 def _runs_with_gpu_count(table: RunTable, intervals: Sequence[Interval]) -> Mask:
-    """A GPU named without a count is one GPU."""
+    """The runs whose GPU count is in range. A GPU named without a count is one GPU."""
     counts = table.field("gpu_count")
     if not intervals:
         return counts.equals(None)

@@ -53,7 +53,7 @@ def _options(term: Term) -> Iterator[Term]:
 
 
 def _spread_over_sources(scores: Numbers, sources: Indexes) -> Numbers:
-    """Each further sweep of one source counts for less, so no source fills the first page."""
+    """Lower the score of each further sweep of a source, so that none fills the first page."""
     order = np.lexsort((-scores, sources))
     first_of_source = np.searchsorted(sources[order], sources[order])
     spread = np.empty_like(scores)
@@ -62,7 +62,7 @@ def _spread_over_sources(scores: Numbers, sources: Indexes) -> Numbers:
 
 
 def _metric_ranks(matches: Matches) -> Indexes:
-    """Figures of different metrics cannot be compared, so they are listed one metric at a time."""
+    """For each matching run, its metric's place. Values are sorted one metric at a time."""
     metric = matches.table.field("metric")
     ranks = np.array([get_args(Metric).index(name) if name else 0 for name in metric.values])
     by_run: Indexes = ranks[metric.codes[matches.runs]]

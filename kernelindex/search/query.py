@@ -53,10 +53,11 @@ _OPERAND = rf'(?:{QUOTED}|[^\s"()])+'
 _GROUP = re.compile(
     rf"({QUOTED})|(?<!\S)\(\s*((?>{_OPERAND})(?:\s+(?:OR|or)\s+(?>{_OPERAND}))+)\s*\)", re.DOTALL
 )
-_TURNED = str.maketrans("<>", "><")
+_FLIPPED_SIGNS = str.maketrans("<>", "><")
 
 _LONGEST_NAME = 4  # words, as in "RTX PRO 6000 Blackwell"
 
+# Connectives.
 _OR = ("or", "|", "||")
 # Between two GPUs these mean either, since no claim is on both. Elsewhere they mean nothing.
 _LIST_WORDS = (",", "and", "vs", "vs.", "versus")
@@ -66,13 +67,14 @@ _HARDWARE = ("gpu", "arch")
 
 
 def parse_query(text: str) -> Query:
+    """Raises `QueryError`, saying what to write instead, if the text is not a query."""
     if len(text) > MAX_QUERY_CHARACTERS:
         raise QueryError(
             f"The query is longer than {MAX_QUERY_CHARACTERS:,} characters. Shorten it."
         )
     text = text.encode("utf-8", "replace").decode().translate(_TYPOGRAPHY)
     text = _SPACE_AFTER_KEY.sub(lambda match: match[1] or f"{match[2]}:", text)
-    text = _closed(text)
+    text = _with_quote_closed(text)
     if "(" in text:
         text = _GROUP.sub(lambda match: match[1] or f"{match[2]} ", text)
     tokens = deque(_TOKEN.finditer(text))
@@ -86,14 +88,14 @@ def parse_query(text: str) -> Query:
     return Query(tuple(dict.fromkeys(_apply_connectives(parts))))
 
 
-def _closed(text: str) -> str:
+def _with_quote_closed(text: str) -> str:
     """End a quotation that was left open, so that a term added later stays outside it."""
     rest = re.sub(r'"(?:\\.|[^"\\])*"', "", text, flags=re.DOTALL)
     return text.rstrip("\\") + '"' if '"' in rest else text
 
 
 def _read(tokens: Tokens) -> Iterator[Term | str]:
-    """Terms, and the connectives between them."""
+    """Turn tokens into terms, leaving the connectives between them as strings."""
     while tokens:
         if _is_bare(tokens[0]):
             term, length = _next_name(tokens)
@@ -138,7 +140,7 @@ def _next_name(tokens: Tokens, start: str | None = None) -> tuple[Term, int]:
 
 
 def _filter(token: re.Match[str], following: Tokens) -> Term:
-    """Takes the words that go on with the value too: `gpu:RTX 4090` and `gpu:H100, A100`."""
+    """Read a filter, with any words that continue its value: `gpu:RTX 4090`, `op:gemm, moe`."""
     key = token["key"] or token["axis"]
     value = token["value"] if token["key"] else token["range"].removeprefix("=")
     before = token[0].removesuffix(value)
@@ -171,6 +173,7 @@ def _filter(token: re.Match[str], following: Tokens) -> Term:
 
 
 def _is_another_value(term: Term, name: Term) -> bool:
+    """Whether a name after a filter's comma is one more value of that filter."""
     if not isinstance(term, FieldIs):
         return isinstance(name, Words) and name.text[0].isdigit()
     if isinstance(name, FieldIs):
@@ -181,8 +184,8 @@ def _is_another_value(term: Term, name: Term) -> bool:
 
 
 def _between(token: re.Match[str]) -> Term:
-    """`64<M<128`, or its first half alone."""
-    values = (token["sign"].translate(_TURNED) + token["bound"], token["other_bound"])
+    """Read a comparison that starts with a number: `64<M` or `64<M<128`."""
+    values = (token["sign"].translate(_FLIPPED_SIGNS) + token["bound"], token["other_bound"])
     first, *others = (
         read_filter(token["between"], value, token[0], negated=False, is_equation=True)
         for value in values
@@ -201,6 +204,8 @@ def _both(one: Term, other: Term) -> Term:
 
 
 def _term_for_name(name: str, text: str, *, negated: bool = False) -> Term | None:
+    """The term for words that name a document, operation, dtype, GPU or id; otherwise None."""
+
     def field_is(field: str, *choices: Choice) -> Term:
         return FieldIs(text=text, negated=negated, field=field, choices=choices)
 
@@ -226,7 +231,7 @@ def _term_for_name(name: str, text: str, *, negated: bool = False) -> Term | Non
 
 
 def _list_of_names(name: str, text: str, negated: bool) -> Term | None:
-    """`h100/a100` or `bf16,fp16`."""
+    """Read names of one kind that are joined without spaces: `h100/a100` or `bf16,fp16`."""
     parts = re.split("[,/]", name)
     if len(parts) < 2 or " " in name:
         return None
@@ -242,7 +247,7 @@ def _is_connective(word: str) -> bool:
 
 
 def _apply_connectives(parts: Sequence[Term | str]) -> list[Term]:
-    """`parts` holds terms and the connectives between them. OR binds its two neighbours."""
+    """Combine terms by the connectives between them. OR binds its two neighbours."""
     if all(isinstance(part, str) for part in parts):
         return [Words(text=word, words=word) for word in map(str, parts)]
     terms: list[Term] = []
@@ -252,8 +257,8 @@ def _apply_connectives(parts: Sequence[Term | str]) -> list[Term]:
             between.append(part)
             continue
         if "NOT" in between:
-            part = _opposite(part)
-        if terms and _offers_choice(terms[-1], between, part):
+            part = _negate(part)
+        if terms and _are_alternatives(terms[-1], between, part):
             terms[-1] = _any_of([terms[-1], part], f"{terms[-1].text} OR {part.text}")
         elif terms and between and (part.text[0] in _SIGNS or terms[-1].text[-1] in _SIGNS):
             # Written out with only a space between them, the two would read as one comparison.
@@ -264,35 +269,36 @@ def _apply_connectives(parts: Sequence[Term | str]) -> list[Term]:
     return terms
 
 
-def _opposite(term: Term) -> Term:
+def _negate(term: Term) -> Term:
     if isinstance(term, Words):
         term = replace(term, operation=None)
     return replace(term, text=f"NOT {term.text}", negated=not term.negated)
 
 
-def _offers_choice(before: Term, between: list[str], after: Term) -> bool:
+def _are_alternatives(before: Term, between: list[str], after: Term) -> bool:
     if any(word.lower() in _OR for word in between):
         unquoted_text = "".join(term.text for term in (before, after) if '"' not in term.text)
         if "(" in unquoted_text or ")" in unquoted_text:
             raise QueryError("Parentheses can hold only alternatives, as in (h100 OR a100).")
         return True
     is_listed = any(word.lower() in _LIST_WORDS and word != "AND" for word in between)
-    return is_listed and _kind(before) is not None and _kind(before) == _kind(after)
+    field = _single_valued_field(before)
+    return is_listed and field is not None and field == _single_valued_field(after)
 
 
-def _kind(term: Term) -> str | None:
-    """What a term chooses, where a claim can have only one."""
+def _single_valued_field(term: Term) -> str | None:
+    """The field that a term selects by, if a claim can have only one value of it."""
     if term.negated:
         return None
     if isinstance(term, AnyOf):
-        return _kind(term.options[-1])
+        return _single_valued_field(term.options[-1])
     if isinstance(term, FieldIs) and term.field != "flag":
         return "gpu" if term.field in _HARDWARE else term.field
     return "operation" if isinstance(term, Words) and term.operation else None
 
 
 def _any_of(options: Sequence[Term], text: str, *, negated: bool = False) -> Term:
-    """Values of one field become one filter, as if written with commas."""
+    """Join terms with OR. Values of one field become one filter, as if written with commas."""
     filters = [one for one in options if isinstance(one, FieldIs) and not one.negated]
     if len(filters) == len(options) and len({one.field for one in filters}) == 1:
         choices = tuple(choice for one in filters for choice in one.choices)

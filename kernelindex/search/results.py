@@ -156,7 +156,9 @@ class Results:
             return []
         chosen = order_sweeps(self.matches, self.query, self.sort, end)[offset:]
         spans = [slice(*self.matches.sweep_bounds[sweep : sweep + 2]) for sweep in chosen]
-        groups = [self.matches.positions(self.matches.runs[span]) for span in spans]
+        runs = np.concatenate([self.matches.runs[span] for span in spans])
+        ends = np.cumsum([self.matches.counts[span].sum() for span in spans])
+        groups = np.split(self.matches.positions(runs), ends[:-1])
         values = [self._columns.values[group] for group in groups]
         shown = [group[typical(numbers)] for group, numbers in zip(groups, values, strict=True)]
         claims = self._read_claims(self._columns.rows[np.array(shown, np.intp)])

@@ -18,9 +18,10 @@ from kernelindex.store.columns import Columns, Indexes
 
 Mask = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
+Bits = NDArray[np.uint64]
 
-_CHUNK = 1 << 15  # claims; a multiple of 64
-_SAMPLE_WORDS = 1024
+_CHUNK = 1 << 16  # claims; a multiple of 64
+_SAMPLE_WORDS = 512
 _ALL_BITS = ~np.uint64(0)
 
 
@@ -41,57 +42,84 @@ def within(numbers: NDArray[Any], intervals: Sequence[Interval]) -> Mask:
 
 
 def _between(numbers: NDArray[Any], low: float, high: float) -> Mask:
+    if low == high:
+        is_equal: Mask = numbers == low
+        return is_equal
     if low == -np.inf:
         return numbers <= high
     return numbers >= low if high == np.inf else (numbers >= low) & (numbers <= high)
 
 
-def _bits_from(positions: Indexes) -> NDArray[np.uint64]:
-    """For each position, its own bit and the later bits of its word."""
-    return _ALL_BITS << (positions & 63).astype(np.uint64)
+def _bits_from(offsets: Indexes) -> Bits:
+    """For each offset, its own bit and the later bits of its word."""
+    return _ALL_BITS << (offsets & 63).astype(np.uint64)
+
+
+def _offsets(chunks: Mask, positions: Indexes) -> Indexes:
+    """Where each position lies once the other chunks are cut out. One of theirs lies at the cut."""
+    chunk, inside = np.divmod(positions, _CHUNK)
+    offsets: Indexes = (np.cumsum(chunks) - chunks)[chunk] * _CHUNK + inside * chunks[chunk]
+    return offsets
 
 
 @dataclass(frozen=True)
 class Bitmap:
-    """A set of claims. Position `p` is bit `p % 64` of word `p // 64`."""
+    """A set of claims. `words` has a row of bits for each of `chunks`; other chunks are empty."""
 
-    words: NDArray[np.uint64]
+    chunks: Mask
+    words: Bits
 
     @classmethod
     def of_runs(cls, columns: Columns, runs: Mask) -> "Bitmap":
         """All the claims of the chosen runs."""
         edges = columns.bounds[np.diff(runs, prepend=False, append=False)]
+        starts = np.arange(_chunk_count(columns)) * _CHUNK
+        # A chunk is touched if it starts inside a chosen run, or holds an edge of one.
+        chunks = np.searchsorted(edges, starts) % 2 == 1
+        chunks[edges // _CHUNK] = True
+        edges = _offsets(chunks, edges)
         # Each edge flips the rest of its own word, and then every later word.
-        flips = np.zeros(_chunk_count(columns) * _CHUNK // 64, np.uint64)
-        flips_after = np.zeros(len(flips) + 1, np.uint64)
-        np.bitwise_xor.at(flips, edges >> 6, _bits_from(edges))
-        np.bitwise_xor.at(flips_after, (edges >> 6) + 1, _ALL_BITS)
-        flips ^= np.bitwise_xor.accumulate(flips_after, out=flips_after)[:-1]
-        return cls(flips)
+        lengths = np.diff(edges // 64 + 1, prepend=0, append=chunks.sum() * _CHUNK // 64)
+        words = np.repeat(np.arange(len(lengths), dtype=np.uint64) % 2 * _ALL_BITS, lengths)
+        np.bitwise_xor.at(words, edges // 64, _bits_from(edges))
+        return cls(chunks, words.reshape(-1, _CHUNK // 64))
 
-    def __and__(self, other: "Bitmap") -> "Bitmap":
-        return Bitmap(self.words & other.words)
-
-    def __or__(self, other: "Bitmap") -> "Bitmap":
-        return Bitmap(self.words | other.words)
-
-    def __sub__(self, other: "Bitmap") -> "Bitmap":
-        return Bitmap(self.words & ~other.words)
+    def in_chunks(self, chunks: Mask) -> "Bitmap":
+        """The part of the set that lies in these chunks."""
+        kept = chunks[self.chunks]
+        return self if kept.all() else Bitmap(self.chunks & chunks, self.words[kept])
 
     def occupied_chunks(self) -> Mask:
-        occupied: Mask = self.words.reshape(-1, _CHUNK // 64).max(axis=1) > 0
+        occupied = self.chunks.copy()
+        occupied[self.chunks] = self.words.max(axis=1) > 0
         return occupied
 
-    def contains(self, positions: Indexes) -> Mask:
-        bits = self.words.view(np.uint8)[positions >> 3] >> (positions.astype(np.uint8) & 7)
-        found: Mask = (bits & 1).view(bool)
-        return found
+    def __and__(self, other: "Bitmap") -> "Bitmap":
+        both = self.chunks & other.chunks
+        return Bitmap(both, self.in_chunks(both).words & other.in_chunks(both).words)
+
+    def __or__(self, other: "Bitmap") -> "Bitmap":
+        either = self.chunks | other.chunks
+        words = np.zeros((either.sum(), _CHUNK // 64), np.uint64)
+        words[self.chunks[either]] = self.words
+        words[other.chunks[either]] |= other.words
+        return Bitmap(either, words)
+
+    def __sub__(self, other: "Bitmap") -> "Bitmap":
+        words = self.words.copy()
+        words[other.chunks[self.chunks]] &= ~other.in_chunks(self.chunks).words
+        return Bitmap(self.chunks, words)
 
     def count_between(self, bounds: Indexes) -> Indexes:
         """How many claims lie between each bound and the next."""
-        up_to_word = np.cumsum(np.bitwise_count(self.words), dtype=np.int32)
-        past_bound = np.bitwise_count(self.words[bounds >> 6] & _bits_from(bounds))
-        counts: Indexes = np.diff(up_to_word[bounds >> 6] - past_bound).astype(np.intp)
+        words = self.words.reshape(-1)
+        if not len(words):
+            return np.zeros(len(bounds) - 1, np.intp)
+        offsets = _offsets(self.chunks, bounds)
+        word = np.minimum(offsets // 64, len(words) - 1)
+        past_bound = np.bitwise_count(words[word] & _bits_from(offsets)) * (word == offsets // 64)
+        before = np.cumsum(np.bitwise_count(words), dtype=np.int32)[word] - past_bound
+        counts: Indexes = np.diff(before).astype(np.intp)
         return counts
 
     def positions(self) -> Indexes:
@@ -104,9 +132,11 @@ class Bitmap:
         return self._positions_in(occupied[:: len(occupied) // (_SAMPLE_WORDS + 2 * at_least) + 1])
 
     def _positions_in(self, word_numbers: Indexes) -> Indexes:
-        words = self.words[word_numbers]
+        words = self.words.reshape(-1)[word_numbers]
+        row, column = np.divmod(word_numbers, _CHUNK // 64)
+        starts = np.flatnonzero(self.chunks)[row] * _CHUNK + column * 64
         found = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
-        found += np.repeat((word_numbers - np.arange(len(words))) * 64, np.bitwise_count(words))
+        found += np.repeat(starts - np.arange(len(words)) * 64, np.bitwise_count(words))
         return found
 
 
@@ -120,17 +150,23 @@ class Scan:
         self, columns: Columns, test: Callable[[int], Mask], chunks: Mask | bool = True
     ) -> None:
         self._test = test
-        self._unread = np.full(_chunk_count(columns), chunks)
-        self._passed = np.zeros((len(self._unread), _CHUNK // 8), np.uint8)
+        self._chunks = np.full(_chunk_count(columns), chunks)
+        # Where the bits of each chunk are kept in `_passed`, once it has been read.
+        self._rows = np.full(len(self._chunks), -1)
+        self._passed = np.empty((self._chunks.sum(), _CHUNK // 8), np.uint8)
 
     def select(self, candidates: Bitmap) -> Bitmap:
         """The candidates that pass."""
-        needed = self._unread & candidates.occupied_chunks()
-        for chunk in np.flatnonzero(needed).tolist():
+        candidates = candidates.in_chunks(self._chunks)
+        candidates = candidates.in_chunks(candidates.occupied_chunks())
+        unread = np.flatnonzero(candidates.chunks & (self._rows < 0))
+        for row, chunk in enumerate(unread.tolist(), start=self._rows.max() + 1):
             bits = np.packbits(self._test(chunk), bitorder="little")
-            self._passed[chunk, : len(bits)] = bits
-        self._unread &= ~needed
-        return candidates & Bitmap(self._passed.reshape(-1).view(np.uint64))
+            self._passed[row, : len(bits)] = bits
+            self._rows[chunk] = row
+        words = self._passed[self._rows[candidates.chunks]].view(np.uint64)
+        words &= candidates.words
+        return Bitmap(candidates.chunks, words)
 
 
 def scan_values(columns: Columns, intervals: Sequence[Interval]) -> Scan:
@@ -161,14 +197,19 @@ class AxisColumn:
                 self._codes[chunk] = codes
                 self._lowest[chunk], self._highest[chunk] = lowest, codes.max()
 
+    @property
+    def chunks(self) -> Mask:
+        """The chunks in which some claim has the axis."""
+        has_axis: Mask = self._lowest < len(self.sizes) - 1
+        return has_axis
+
     def codes_at(self, positions: Indexes) -> Indexes:
-        """The codes of these claims, all of which must have the axis."""
-        order = np.argsort(positions)
-        bounds = np.searchsorted(positions[order], np.arange(len(self._lowest) + 1) * _CHUNK)
-        codes = np.empty(len(positions), np.intp)
-        for chunk in np.flatnonzero(np.diff(bounds)).tolist():
-            inside = order[bounds[chunk] : bounds[chunk + 1]]
-            codes[inside] = self._codes[chunk][positions[inside] - chunk * _CHUNK]
+        """The codes of these claims, whose positions must ascend."""
+        bounds = np.searchsorted(positions, np.arange(len(self._lowest) + 1) * _CHUNK).tolist()
+        codes = np.full(len(positions), len(self.sizes) - 1)
+        for chunk, stored in self._codes.items():
+            if (start := bounds[chunk]) < (end := bounds[chunk + 1]):
+                codes[start:end] = stored[positions[start:end] - chunk * _CHUNK]
         return codes
 
     def scan(self, accepted: Mask) -> Scan:

@@ -45,6 +45,8 @@ class Words(Term):
 
 @dataclass(frozen=True, kw_only=True)
 class FieldIs(Term):
+    """A field has one of the choices: `gpu:H100,A100`."""
+
     field: str
     choices: tuple[Choice, ...]
 
@@ -56,6 +58,8 @@ class DateIn(Term):
 
 @dataclass(frozen=True, kw_only=True)
 class ValueIn(Term):
+    """A figure of one metric lies in a range: `latency:<50us`."""
+
     metric: Metric
     base_unit: str | None
     intervals: tuple[Interval, ...]  # none for figures whose value is unknown
@@ -68,6 +72,8 @@ class GpuCountIn(Term):
 
 @dataclass(frozen=True, kw_only=True)
 class AxisIn(Term):
+    """A shape has the axis, with a size in range: `K>=1024`."""
+
     axis: str
     intervals: tuple[Interval, ...]
 
@@ -79,6 +85,8 @@ class AnyOf(Term):
 
 @dataclass(frozen=True)
 class Query:
+    """Terms that must all hold."""
+
     terms: tuple[Term, ...] = ()
 
     def __str__(self) -> str:

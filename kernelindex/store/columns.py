@@ -97,7 +97,7 @@ class Columns:
 
 
 def generation(connection: sqlite3.Connection) -> int:
-    """Grows whenever a search could answer differently."""
+    """A counter that grows whenever a search could answer differently."""
     return int(connection.execute("SELECT value FROM meta WHERE key = 'generation'").fetchone()[0])
 
 
@@ -124,7 +124,8 @@ def shape_id_of(connection: sqlite3.Connection, claim_id: str) -> int:
 
 
 def read_claims(connection: sqlite3.Connection, document_id: int) -> NDArray[Any]:
-    """One record a claim. Small fields travel packed, since each column fetched has its cost."""
+    """A document's claims as `CLAIM` records, without their days."""
+    # Small fields are fetched packed into integers, since each column has its cost.
     found = connection.execute(
         "SELECT row << 32 | ifnull(shape_id, 0), series_id << 32 | snapshot_id,"
         " (flags << 32) | (status << 24) | (verdict << 16) | (rerunnable << 8) | hidden, value"
@@ -182,7 +183,10 @@ def _pack(document_id: int, claims: NDArray[Any]) -> tuple[bytes, bytes]:
 def repack(
     connection: sqlite3.Connection, document_id: int, claims: NDArray[Any] | None = None
 ) -> None:
-    """Call in the same transaction as any change to a document's claims, with them if at hand."""
+    """Rewrite a document's arrays, in the transaction that changed its claims.
+
+    Passing `claims` saves reading them again.
+    """
     if claims is None:
         claims = read_claims(connection, document_id)
         date_claims(connection, document_id, claims)
@@ -217,7 +221,7 @@ def write_marks(
 def load_columns(
     connection: sqlite3.Connection, replaced: dict[int, NDArray[Any]] | None = None
 ) -> Columns:
-    """Call inside a transaction. `replaced` gives other claims for some documents."""
+    """Load all arrays, inside a transaction. `replaced` gives other claims for some documents."""
     replaced = replaced or {}
     (most,) = connection.execute("SELECT total(claim_count) FROM packed_claims").fetchone()
     rows, shapes = np.empty(int(most), np.int32), np.empty(int(most), np.int32)

@@ -45,11 +45,11 @@ QUERIES = {
 FURTHER_QUERIES = [
     *("latency:10us..1ms", "gpu:H100 op:gemm latency:<50us", "M=4096 N=4096 K=4096"),
     *("batch>=8 seq_len=1024..8192", "heads=32 head_dim=128 latency:<1ms", "M<=16 OR batch=1"),
-    *("&sort=highest", "&sort=newest", "&sort=source", "latency:<50us&sort=highest"),
+    *("metric:latency&sort=highest", "&sort=newest", "&sort=source", "latency:<50us&sort=highest"),
     *("K>=1024&sort=lowest", "op:gemm&view=sweeps", "K>=1024&view=sweeps&sort=highest"),
     # These find nothing, so each reply holds advice: nearest shapes, and terms to drop.
-    *("M=4097", "M=4097 N=4096 K=4096", "gpu:H100 op:gemm M=4097 K=4097", "latency:<1ns"),
-    *("batch=7 seq_len=1000", "latency:<50us M=4097", "K>=1024 gpu:H1000", "nosuchword"),
+    *("M=4100", "M=4100 N=4096 K=4096", "gpu:H100 op:gemm M=4100 K=4100", "latency:>10000s"),
+    *("batch=7 seq_len=1000", "latency:<50us M=4100", "K>=1024 gpu:H1000", "nosuchword"),
 ]
 OUR_ROUNDS, STOCK_ROUNDS = 15, 2
 

@@ -69,7 +69,6 @@ def test_a_bitmap_holds_the_claims_of_its_runs(runs):
     columns = Columns(0, table, plain, plain, plain, 0)
     bitmap = Bitmap.of_runs(columns, is_chosen)
     assert bitmap.positions().tolist() == np.flatnonzero(plain).tolist()
-    assert bitmap.contains(np.arange(len(plain))).tolist() == plain.tolist()
     assert bitmap.count_between(columns.bounds).tolist() == [on * count for on, count in runs]
     assert set(bitmap.sample()) <= set(bitmap.positions())
 
