@@ -16,7 +16,7 @@ from kernelindex.search.fields import ALIASES, CLOSED_SETS, COUNTABLE, FACETS, S
 from kernelindex.search.filters import KEYS
 from kernelindex.search.query import parse_query
 from kernelindex.search.results import Results
-from kernelindex.search.scan import AxisColumn, Numbers
+from kernelindex.search.scan import Bitmap, Mask
 from kernelindex.search.searcher import Searcher
 from kernelindex.search.table import RunTable
 from kernelindex.search.terms import UNKNOWN, AxisIn, FieldIs, Query, filter_text
@@ -25,6 +25,7 @@ from kernelindex.store.columns import Indexes
 _MOST_TERMS_TRIED = 12
 _MOST_TERMS_TRIED_ALONE = 8
 _MOST_SPELLINGS = 4
+_COMMON_SHARE = 0.01
 _COMPLETED_FROM_A_WORD = ("gpu", "operation", "dtype", "source", "arch", "metric", "baseline")
 _LAST_TERM = re.compile(r'(.*?)(-?)(?:(\w+):)?"?([^\s:"]*)', re.DOTALL)
 
@@ -35,14 +36,6 @@ class Alternative(Record):
     label: str
     query: str
     total: int | None = None
-
-
-class _Nearby(NamedTuple):
-    """Sizes along the axes that a query fixes, and how many claims have them."""
-
-    distance: float
-    sizes: list[float]
-    total: int
 
 
 def without_one_term(results: Results) -> list[Alternative]:
@@ -97,48 +90,73 @@ def nearest_shapes(results: Results, limit: int = 5) -> list[Alternative]:
     exact = [term for term in results.query.terms if isinstance(term, AxisIn) and _is_exact(term)]
     if not exact:
         return []
-    table, wider = results.matches.table, results.query.without(*exact)
-    axes = [table.axis_column(term.axis) for term in exact]
-    # How far each of an axis's distinct sizes is from the one asked for.
-    gaps = [
-        np.abs(np.log1p(np.abs(axis.sizes)) - np.log1p(abs(term.intervals[0].high)))
-        for axis, term in zip(axes, exact, strict=True)
-    ]
-
-    claims = results.matcher.match(wider).bitmap()
-    claims = claims.in_chunks(np.logical_and.reduce([axis.chunks for axis in axes]))
-    # Nothing further away than a sample's nearest shapes can be among the nearest of all.
-    sampled = _nearest(table, claims.sample(), axes, gaps, limit)
-    radius = sampled[-1].distance if sampled and len(sampled) == limit else math.inf
-    for axis, gap in zip(axes, gaps, strict=True):
-        claims = axis.scan(gap <= radius).select(claims)
-    found = []
-    for _, sizes, total in _nearest(table, claims.positions(), axes, gaps, limit):
+    wider, found = results.query.without(*exact), []
+    finder = _ShapeFinder(results.matches.table, exact, limit)
+    for _, sizes, total in finder.nearest(results.matcher.match(wider).bitmap()):
         label = " ".join(f"{t.axis}={as_written(n)}" for t, n in zip(exact, sizes, strict=True))
         found.append(Alternative(label=label, query=f"{wider} {label}".strip(), total=total))
     return found
 
 
-def _nearest(
-    table: RunTable,
-    positions: Indexes,
-    axes: Sequence[AxisColumn],
-    gaps: Sequence[Numbers],
-    limit: int,
-) -> list[_Nearby]:
-    """The nearest sizes among these claims. Of two equally near, the first stored comes first."""
-    codes = [axis.codes_at(positions) for axis in axes]
-    distances = reduce(np.add, (gap[code] for gap, code in zip(gaps, codes, strict=True)))
-    distances[np.isnan(distances)] = np.inf
-    found: list[_Nearby] = []
-    while len(found) < limit and (least := distances.min(initial=np.inf)) < np.inf:
-        tied = np.flatnonzero(distances == least)
-        best = tied[np.argmin(table.columns.shapes[positions[tied]])]
-        same = tied[np.logical_and.reduce([code[tied] == code[best] for code in codes])]
-        sizes = [axis.sizes[code[best]] for axis, code in zip(axes, codes, strict=True)]
-        found.append(_Nearby(least, sizes, len(same)))
-        distances[same] = np.inf
-    return found
+class _Nearby(NamedTuple):
+    """Sizes along the axes that a query fixes, and how many claims have them."""
+
+    distance: float
+    sizes: list[float]
+    total: int
+
+
+class _ShapeFinder:
+    """Finds the sizes nearest to those of some terms. Of two as near, the first stored wins."""
+
+    def __init__(self, table: RunTable, terms: Sequence[AxisIn], limit: int) -> None:
+        self._shapes, self._limit = table.columns.shapes, limit
+        self._axes = [table.axis_column(term.axis) for term in terms]
+        # How far each distinct size of each axis is from the one asked for.
+        self._gaps = [
+            np.abs(np.log1p(np.abs(axis.sizes)) - np.log1p(abs(term.intervals[0].high)))
+            for axis, term in zip(self._axes, terms, strict=True)
+        ]
+
+    def nearest(self, claims: Bitmap) -> list[_Nearby]:
+        claims = claims.in_chunks(np.logical_and.reduce([axis.chunks for axis in self._axes]))
+        sample = claims.sample()
+        sampled = self._nearest_at(sample)
+        # Nothing further away than a sample's nearest sizes can be among the nearest of all.
+        radius = sampled[-1].distance if sampled and len(sampled) == self._limit else math.inf
+        claims = rest = self._select(claims, [gap <= radius for gap in self._gaps])
+        # Common sizes are counted in the bitmap, since listing millions of claims is slow.
+        common = []
+        for one in sampled:
+            if one.total > _COMMON_SHARE * len(sample):
+                wanted = [a.sizes == size for a, size in zip(self._axes, one.sizes, strict=True)]
+                same = self._select(rest, wanted)
+                common.append(one._replace(total=same.count()))
+                rest -= same
+        found = sorted([*common, *self._nearest_at(rest.positions())], key=lambda x: x.distance)
+        distances = [one.distance for one in found]
+        if any(distances.count(one.distance) > 1 for one in common):
+            return self._nearest_at(claims.positions())  # breaking a tie takes their shapes
+        return found[: self._limit]
+
+    def _select(self, claims: Bitmap, accepted: Sequence[Mask]) -> Bitmap:
+        for axis, sizes in zip(self._axes, accepted, strict=True):
+            claims = axis.scan(sizes).select(claims)
+        return claims
+
+    def _nearest_at(self, positions: Indexes) -> list[_Nearby]:
+        codes = [axis.codes_at(positions) for axis in self._axes]
+        distances = reduce(np.add, (g[code] for g, code in zip(self._gaps, codes, strict=True)))
+        distances[np.isnan(distances)] = np.inf
+        found: list[_Nearby] = []
+        while len(found) < self._limit and (least := distances.min(initial=np.inf)) < np.inf:
+            tied = np.flatnonzero(distances == least)
+            best = tied[np.argmin(self._shapes[positions[tied]])]
+            same = tied[np.logical_and.reduce([code[tied] == code[best] for code in codes])]
+            sizes = [axis.sizes[code[best]] for axis, code in zip(self._axes, codes, strict=True)]
+            found.append(_Nearby(least, sizes, len(same)))
+            distances[same] = np.inf
+        return found
 
 
 def _is_exact(term: AxisIn) -> bool:

@@ -110,6 +110,9 @@ class Bitmap:
         words[other.chunks[self.chunks]] &= ~other.in_chunks(self.chunks).words
         return Bitmap(self.chunks, words)
 
+    def count(self) -> int:
+        return int(np.bitwise_count(self.words).sum())
+
     def count_between(self, bounds: Indexes) -> Indexes:
         """How many claims lie between each bound and the next."""
         words = self.words.reshape(-1)

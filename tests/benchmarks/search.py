@@ -50,6 +50,7 @@ FURTHER_QUERIES = [
     # These find nothing, so each reply holds advice: nearest shapes, and terms to drop.
     *("M=4100", "M=4100 N=4096 K=4096", "gpu:H100 op:gemm M=4100 K=4100", "latency:>10000s"),
     *("batch=7 seq_len=1000", "latency:<50us M=4100", "K>=1024 gpu:H1000", "nosuchword"),
+    "head_dim=100",
 ]
 OUR_ROUNDS, STOCK_ROUNDS = 15, 2
 

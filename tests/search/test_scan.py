@@ -134,6 +134,15 @@ def test_the_nearest_shapes_are_nearer_than_all_others(
     )
 
 
+@pytest.mark.parametrize("sizes", [(64, 256), (256, 64)])
+def test_of_two_equally_near_shapes_the_first_stored_comes_first(index, sizes):
+    shapes = [dict(zip("MN", sizes, strict=True)), dict(zip("NM", sizes, strict=True))] * 200
+    figures = [Figure(series_of(), str(row), 1, shape) for row, shape in enumerate(shapes)]
+    index.store.ingest(snapshot_of("x"), figures)
+    (nearest,) = nearest_shapes(index.search("M=100 N=100"), limit=1)
+    assert (nearest.label, nearest.total) == ("M={} N={}".format(*sizes), 200)
+
+
 def test_ids_are_found_in_every_chunk(searcher, claims):
     chosen = [key for key, claim in claims.items() if not claim.hidden][::50]
     results = searcher.search(f"id:{','.join(chosen)}")
