@@ -259,7 +259,9 @@ def _apply_connectives(parts: Sequence[Term | str]) -> list[Term]:
         if "NOT" in between:
             part = _negate(part)
         if terms and _are_alternatives(terms[-1], between, part):
-            terms[-1] = _any_of([terms[-1], part], f"{terms[-1].text} OR {part.text}")
+            # Beside OR, a parenthesis in a name would be refused when the text is read again.
+            word = "vs" if _has_parenthesis(terms[-1], part) else "OR"
+            terms[-1] = _any_of([terms[-1], part], f"{terms[-1].text} {word} {part.text}")
         elif terms and between and (part.text[0] in _SIGNS or terms[-1].text[-1] in _SIGNS):
             # Written out with only a space between them, the two would read as one comparison.
             terms.append(replace(part, text=f", {part.text}"))
@@ -275,10 +277,13 @@ def _negate(term: Term) -> Term:
     return replace(term, text=f"NOT {term.text}", negated=not term.negated)
 
 
+def _has_parenthesis(*terms: Term) -> bool:
+    return any(mark in term.text for term in terms if '"' not in term.text for mark in "()")
+
+
 def _are_alternatives(before: Term, between: list[str], after: Term) -> bool:
     if any(word.lower() in _OR for word in between):
-        unquoted_text = "".join(term.text for term in (before, after) if '"' not in term.text)
-        if "(" in unquoted_text or ")" in unquoted_text:
+        if _has_parenthesis(before, after):
             raise QueryError("Parentheses can hold only alternatives, as in (h100 OR a100).")
         return True
     is_listed = any(word.lower() in _LIST_WORDS and word != "AND" for word in between)

@@ -112,7 +112,9 @@ def test_a_sweep_counts_the_verdicts_and_flags_of_its_matching_claims(varied):
         )
 
 
-@pytest.mark.parametrize("query", ["NOT --paged", "NOT -gemm", "h100 vs b200 on fp8"])
+@pytest.mark.parametrize(
+    "query", ["NOT --paged", "NOT -gemm", "h100 vs b200 on fp8", "gpu:H100,gpu:B200,A100(40GB)"]
+)
 def test_a_query_with_connectives_survives_being_written_out(varied, query):
     results = varied.search(query)
     assert varied.search(str(results.query)).total == results.total
