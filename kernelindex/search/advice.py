@@ -3,7 +3,9 @@
 import difflib
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +14,18 @@ from kernelindex.model.claim import Record
 from kernelindex.model.errors import QueryError
 from kernelindex.search.fields import ALIASES, CLOSED_SETS, COUNTABLE, FACETS, SHORTEST_ID
 from kernelindex.search.filters import KEYS
-from kernelindex.search.matching import axis_sizes, match
+from kernelindex.search.query import parse_query
 from kernelindex.search.results import Results
+from kernelindex.search.scan import Bitmap, Mask
 from kernelindex.search.searcher import Searcher
+from kernelindex.search.table import RunTable
 from kernelindex.search.terms import UNKNOWN, AxisIn, FieldIs, Query, filter_text
+from kernelindex.store.columns import Indexes
 
 _MOST_TERMS_TRIED = 12
+_MOST_TERMS_TRIED_ALONE = 8
 _MOST_SPELLINGS = 4
+_COMMON_SHARE = 0.01
 _COMPLETED_FROM_A_WORD = ("gpu", "operation", "dtype", "source", "arch", "metric", "baseline")
 _LAST_TERM = re.compile(r'(.*?)(-?)(?:(\w+):)?"?([^\s:"]*)', re.DOTALL)
 
@@ -36,9 +43,18 @@ def without_one_term(results: Results) -> list[Alternative]:
     found = []
     for term in results.query.terms[:_MOST_TERMS_TRIED]:
         wider = results.query.without(term)
-        if total := match(results.matches.table, wider).total:
+        if total := results.matcher.match(wider).total:
             found.append(Alternative(label=term.text, query=str(wider), total=total))
     return found
+
+
+def each_term_alone(results: Results) -> list[Alternative]:
+    """Each term that finds something by itself."""
+    return [
+        Alternative(label=term.text, query=term.text, total=total)
+        for term in results.query.terms[:_MOST_TERMS_TRIED_ALONE]
+        if term.text and (total := results.matcher.match(Query((term,))).total)
+    ]
 
 
 def unknown_values(results: Results) -> list[str]:
@@ -48,7 +64,7 @@ def unknown_values(results: Results) -> list[str]:
         if not isinstance(term, FieldIs) or term.negated or term.field in CLOSED_SETS:
             continue
         typed = term.choices[0].value
-        if typed == UNKNOWN or match(table, Query((term,))).total:
+        if typed == UNKNOWN or results.matcher.match(Query((term,))).total:
             continue
         sentence = f"No claim has {term.text}."
         if term.field not in COUNTABLE and len(typed) < SHORTEST_ID:
@@ -62,7 +78,7 @@ def unknown_values(results: Results) -> list[str]:
 
 
 def _spelled_like(typed: str, known: Iterable[str]) -> list[str]:
-    """The names that go on from what was typed, or else the one that it is a slip for."""
+    """The names that start with what was typed, or else the one spelled most like it."""
     typed, names = typed.casefold(), {name.casefold(): name for name in known}
     close = sorted(name for name in names if name.startswith(typed))
     close = close or difflib.get_close_matches(typed, names, n=1)
@@ -74,21 +90,73 @@ def nearest_shapes(results: Results, limit: int = 5) -> list[Alternative]:
     exact = [term for term in results.query.terms if isinstance(term, AxisIn) and _is_exact(term)]
     if not exact:
         return []
-    table, wider = results.matches.table, results.query.without(*exact)
-    claims = np.bincount(table.columns.shapes[match(table, wider).positions()])
-    shape_ids = np.flatnonzero(claims)
-    sizes = np.column_stack([axis_sizes(table, term.axis)[shape_ids] for term in exact])
-    wanted = np.array([term.intervals[0].high for term in exact])
-    distances = np.abs(np.log1p(np.abs(sizes)) - np.log1p(np.abs(wanted))).sum(axis=1)
-    found: list[Alternative] = []
-    while len(found) < limit and np.isfinite(distances).any():
-        nearest = sizes[np.nanargmin(distances)]
-        same = (sizes == nearest).all(axis=1)
-        distances[same] = np.nan
-        label = " ".join(f"{t.axis}={as_written(n)}" for t, n in zip(exact, nearest, strict=True))
-        total = int(claims[shape_ids[same]].sum())
+    wider, found = results.query.without(*exact), []
+    finder = _ShapeFinder(results.matches.table, exact, limit)
+    for _, sizes, total in finder.nearest(results.matcher.match(wider).bitmap()):
+        label = " ".join(f"{t.axis}={as_written(n)}" for t, n in zip(exact, sizes, strict=True))
         found.append(Alternative(label=label, query=f"{wider} {label}".strip(), total=total))
     return found
+
+
+class _Nearby(NamedTuple):
+    """Sizes along the axes that a query fixes, and how many claims have them."""
+
+    distance: float
+    sizes: list[float]
+    total: int
+
+
+class _ShapeFinder:
+    """Finds the sizes nearest to those of some terms. Of two as near, the first stored wins."""
+
+    def __init__(self, table: RunTable, terms: Sequence[AxisIn], limit: int) -> None:
+        self._shapes, self._limit = table.columns.shapes, limit
+        self._axes = [table.axis_column(term.axis) for term in terms]
+        # How far each distinct size of each axis is from the one asked for.
+        self._gaps = [
+            np.abs(np.log1p(np.abs(axis.sizes)) - np.log1p(abs(term.intervals[0].high)))
+            for axis, term in zip(self._axes, terms, strict=True)
+        ]
+
+    def nearest(self, claims: Bitmap) -> list[_Nearby]:
+        claims = claims.in_chunks(np.logical_and.reduce([axis.chunks for axis in self._axes]))
+        sample = claims.sample()
+        sampled = self._nearest_at(sample)
+        # Nothing further away than a sample's nearest sizes can be among the nearest of all.
+        radius = sampled[-1].distance if sampled and len(sampled) == self._limit else math.inf
+        claims = rest = self._select(claims, [gap <= radius for gap in self._gaps])
+        # Common sizes are counted in the bitmap, since listing millions of claims is slow.
+        common = []
+        for one in sampled:
+            if one.total > _COMMON_SHARE * len(sample):
+                wanted = [a.sizes == size for a, size in zip(self._axes, one.sizes, strict=True)]
+                same = self._select(rest, wanted)
+                common.append(one._replace(total=same.count()))
+                rest -= same
+        found = sorted([*common, *self._nearest_at(rest.positions())], key=lambda x: x.distance)
+        distances = [one.distance for one in found]
+        if any(distances.count(one.distance) > 1 for one in common):
+            return self._nearest_at(claims.positions())  # breaking a tie takes their shapes
+        return found[: self._limit]
+
+    def _select(self, claims: Bitmap, accepted: Sequence[Mask]) -> Bitmap:
+        for axis, sizes in zip(self._axes, accepted, strict=True):
+            claims = axis.scan(sizes).select(claims)
+        return claims
+
+    def _nearest_at(self, positions: Indexes) -> list[_Nearby]:
+        codes = [axis.codes_at(positions) for axis in self._axes]
+        distances = reduce(np.add, (g[code] for g, code in zip(self._gaps, codes, strict=True)))
+        distances[np.isnan(distances)] = np.inf
+        found: list[_Nearby] = []
+        while len(found) < self._limit and (least := distances.min(initial=np.inf)) < np.inf:
+            tied = np.flatnonzero(distances == least)
+            best = tied[np.argmin(self._shapes[positions[tied]])]
+            same = tied[np.logical_and.reduce([code[tied] == code[best] for code in codes])]
+            sizes = [axis.sizes[code[best]] for axis, code in zip(self._axes, codes, strict=True)]
+            found.append(_Nearby(least, sizes, len(same)))
+            distances[same] = np.inf
+        return found
 
 
 def _is_exact(term: AxisIn) -> bool:
@@ -104,26 +172,45 @@ def completions(searcher: Searcher, text: str, limit: int = 8) -> list[Alternati
     if (not key and not typed) or (key and field not in COUNTABLE):
         return []
     try:
-        results = searcher.search(before)
+        query = parse_query(before)
     except QueryError:
         return []
-    offers: list[tuple[str, int | None]] = []
-    for name in (field,) if key else _COMPLETED_FROM_A_WORD:
-        counts = dict(results.facet(name))
-        if key and name in CLOSED_SETS and name in FACETS:
-            counts |= {value: 0 for value in CLOSED_SETS[name] if value not in counts}
-        offers += [
-            (filter_text(name, value), count)
-            for value, count in counts.items()
-            if f" {typed}" in f" {value}".casefold().replace("/", " ")
-        ]
-        if key and not offers and name in FACETS:
-            offers = [(filter_text(name, one), counts[one]) for one in _spelled_like(typed, counts)]
+    # Counting takes a search, which is spared where no stored value could complete the word.
+    names = [field] if key else _fields_with_word(searcher.table(), typed)
+    offers = _completed_values(searcher.search(query), names, typed, bool(key)) if names else []
     if not key:
-        offers = offers[: limit - 2] + [
-            (f"{name}:", None) for name in KEYS if name.startswith(typed)
-        ]
+        keys = [(f"{name}:", None) for name in KEYS if name.startswith(typed)]
+        offers = [*offers[: limit - 2], *keys]
     return [
         Alternative(label=term, query=f"{before}{minus}{term}", total=None if minus else count)
         for term, count in offers[:limit]
     ]
+
+
+def _has_word_starting(value: str | None, typed: str) -> bool:
+    return f" {typed}" in f" {value or ''}".casefold().replace("/", " ")
+
+
+def _fields_with_word(table: RunTable, typed: str) -> list[str]:
+    return [
+        name
+        for name in _COMPLETED_FROM_A_WORD
+        if any(_has_word_starting(value, typed) for value in table.field(name).values)
+    ]
+
+
+def _completed_values(
+    results: Results, fields: list[str], typed: str, has_key: bool
+) -> list[tuple[str, int | None]]:
+    """Filters on these fields that complete the typed value, each with its count."""
+    offers: list[tuple[str, int | None]] = []
+    for name in fields:
+        counts = dict(results.facet(name))
+        is_named_facet = has_key and name in FACETS
+        if is_named_facet:
+            counts |= {value: 0 for value in CLOSED_SETS.get(name, ()) if value not in counts}
+        values = [value for value in counts if _has_word_starting(value, typed)]
+        if is_named_facet and not values:
+            values = _spelled_like(typed, counts)
+        offers += [(filter_text(name, value), counts[value]) for value in values]
+    return offers
