@@ -37,6 +37,7 @@ _SHAPE_HEADER = re.compile(r"(?i)(?:\w+[ _])?(?:shape|sizes?|dims?|problem)|key(
 _IN_BYTES = re.compile(r"\((?:B|[Bb]ytes)\)")
 
 
+@lru_cache(maxsize=8192)
 def parse_size(written: str) -> int | None:
     """A whole number such as "4,096", "8k", "2^20" or "16 MiB"."""
     size = _WHOLE_SIZE.fullmatch(written.strip())
@@ -84,16 +85,20 @@ def sizes_in(header: str, cell: str, operation: str | None) -> Shape:
     return _named(axes, sides, operation) if sides[1:] or header.startswith("key") else {}
 
 
-def _axes_in(header: str) -> Iterator[list[str]]:
+@lru_cache(maxsize=1024)
+def _axes_in(header: str) -> list[list[str]]:
     """The ways to read a header as names of axes: "Shape (M, N)", "M=N=K", "mnk"."""
     aside = re.search(r"\(([^()]{3,})\)", header)
-    for written in (aside[1] if aside else "", without_asides(header).strip()):
-        names = _BETWEEN_AXES.split(written)
-        if any(map(is_axis, names)) and all(is_axis(n) or 0 < len(n) <= 3 for n in names):
-            yield names
+    ways = [
+        names
+        for names in map(
+            _BETWEEN_AXES.split, (aside[1] if aside else "", without_asides(header).strip())
+        )
+        if any(map(is_axis, names)) and all(is_axis(name) or 0 < len(name) <= 3 for name in names)
+    ]
     letters = re.sub("[x_ ]|shape|size", "", header.lower()).upper()
-    if re.fullmatch("[BMNK]{2,4}", letters) and len(set(letters)) == len(letters):
-        yield list(letters)
+    are_axes = re.fullmatch("[BMNK]{2,4}", letters) and len(set(letters)) == len(letters)
+    return [*ways, list(letters)] if are_axes else ways
 
 
 def _named(axes: Iterable[str], sizes: Iterable[str], operation: str | None) -> Shape:

@@ -25,6 +25,7 @@ _PREFIXED = re.compile(r"(?:[~≈]?[0-9]{1,9}(?:\.[0-9]{1,6})? ?[kKMGTB](?: ?/ ?
 _RATIO_FIRST = re.compile(r"(?<![\w.])[x×] ?(\d{1,6}(?:\.\d{1,6})?)(?![\w.×])")
 _SCIENTIFIC = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,9})?) ?[x×·*] ?10\^([-−+]?[0-9]{1,2})")
 _BARE = re.compile(r"[0-9]{1,18}(?:\.[0-9]*)?(?:[eE][-+]?[0-9]{1,2})?|\.[0-9]+")
+_WITH_UNIT = re.compile(r"([0-9]{1,9}\.[0-9]{1,18})( ?[A-Za-zµμ%×/]{1,12})")
 _NOT_A_FIGURE = re.compile(
     r"[$€£¥]|^\[|\d, \d|\d:\d\d|\d\.\d+\.\d|\d{4}[-/]\d\d?[-/]\d|\d ?[x×*] ?\d+(?![\d.])"
 )
@@ -99,6 +100,21 @@ class Content:
 def parse_cell(text: str) -> Content:
     if _BARE.fullmatch(text):
         return Content(text, "figures", (Entry(Quantity(0, len(text), float(text))),))
+    # A column's decimals differ, but its units do not, so each unit is parsed once.
+    decimal = _WITH_UNIT.fullmatch(text)
+    if (
+        decimal
+        and decimal[1] != "1.5"
+        and (like := parse_cell(f"1.5{decimal[2]}")).kind == "figures"
+    ):
+        entry, quantity = like.entries[0], like.entries[0].quantity
+        end = quantity.end + len(decimal[1]) - 3
+        quantity = Quantity(0, end, float(decimal[1]), None, quantity.unit, quantity.bound)
+        return Content(text, "figures", (Entry(quantity, *entry.words),))
+    return _parse_words(text)
+
+
+def _parse_words(text: str) -> Content:
     if len(text) > _MAX_LENGTH:
         return Content(text, "label")
     if not any(map(str.isalnum, text)) or is_missing(text.strip(" *()")):

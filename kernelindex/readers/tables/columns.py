@@ -314,7 +314,7 @@ def _find_settings(
         name, values, before = layout.names[at], undecided[at], max(groups) + 1
         is_numeric = _are_numbers(values)
         split = groups
-        if before < len(rows) and _may_be_setting(name, values):
+        if before < len(rows) and _may_be_setting(name, values, is_needed=not known):
             split = _numbered(zip(groups, (row.cells[at] for row in rows), strict=True))
         if max(split) + 1 > before * (1 + _LEAST_GAIN * is_numeric):
             groups = split
@@ -343,12 +343,13 @@ def _numbered(keys: Iterable[Hashable]) -> list[int]:
     return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
-def _may_be_setting(name: str, values: list[str]) -> bool:
+def _may_be_setting(name: str, values: list[str], *, is_needed: bool) -> bool:
+    """An id is a setting only where it `is_needed`, since nothing else names the rows."""
     words, kind = spelled_out(name), measure_of(name).kind
     if REMARKS.occur_in(words) or any(map(_is_remark, values[:50])):
         return False
     if not _are_numbers(values):
-        return "uuid" not in words
+        return is_needed or not _BOOKKEEPING.closing(words)
     is_result = kind not in (None, "setting", "memory") and name not in (
         *_UNIT_OR_SETTING,
         "sparsity",

@@ -39,8 +39,8 @@ T = TypeVar("T")
 
 # Finding the columns that tell rows apart takes many rows; everything else takes few.
 _SAMPLED_ROWS = 20_000
-_EXAMINED_CELLS = 4_000
-_FIRST_ROWS = 60
+_EXAMINED_CELLS = 6_000
+_FIRST_ROWS = 12
 
 
 @dataclass(frozen=True)

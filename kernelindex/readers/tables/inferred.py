@@ -13,7 +13,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.terms import Shape
-from kernelindex.readers.formats.grid import Merged
+from kernelindex.readers.formats.grid import Grid, Merged
 from kernelindex.readers.lexicon.headers import Kind, identifier
 from kernelindex.readers.lexicon.numbers import Cell
 from kernelindex.readers.tables.cells import MAGNITUDES, Content, parse_cell
@@ -61,6 +61,9 @@ class InferredReader:
         self._shape_reader = cache(self._new_shape_reader)
         self._skipped = Skipped()
         self._beside: Kind | None = None
+        # The other numbers of a row only say what a ratio after them is of.
+        is_all_needed = self.pairing.has_ratios or table.context.is_transposed
+        self._read_columns = table.layout.roles.results if is_all_needed else table.results
 
     def figures(self, locate: Locate, note: Note = ignore) -> Iterator[Figure]:
         """The figures that the table states, then the speedups that follow from them."""
@@ -89,14 +92,18 @@ class InferredReader:
 
     def _values(self, kind: _RowKind, row: BodyRow) -> list[Value]:
         table, grid, cells = self.table, self.table.grid, row.cells
-        results, line, beside = table.layout.roles.results, None, None
+        results, line, beside = self._read_columns, None, None
         if table.context.is_transposed:
             line, beside = line_of(contents_of(grid, [cells[at] for at in results])), self._beside
         values: list[Value] = []
         for at in results:
             cell, content = cells[at], None
-            if grid.points_expected and (number := _bare_number(cell)):
-                has_fraction = "." in cell if isinstance(cell, str) else number % 1 > 0
+            if (
+                number := _bare_number(cell)
+                if grid.points_expected
+                else _spelled_number(cell, grid)
+            ):
+                has_fraction = number % 1 > 0 or (isinstance(cell, str) and "." in cell)
                 form: Hashable = has_fraction, bisect_left(MAGNITUDES, number)
             elif cell == "" or isinstance(cell, Merged):
                 continue
@@ -240,6 +247,18 @@ def _bare_number(cell: Cell) -> float | None:
     if isinstance(cell, str) and (type(cell) is Merged or cell[0] == "+" or "_" in cell):
         return None
     return number if 0 < number < math.inf else None
+
+
+def _spelled_number(cell: Cell, grid: Grid) -> float | None:
+    """The same in a table with decimal commas. None if it could be read two ways."""
+    try:
+        return (
+            _bare_number(grid.number(cell) or 0)
+            if str(cell)[:1].isdigit() and type(cell) is not Merged
+            else None
+        )
+    except InputError:
+        return None
 
 
 def _value(output: Output, content: Content) -> Value:

@@ -99,10 +99,12 @@ class _Solver:
             ]
             origins = {ratio: self._search(ratio) for ratio in ratios[:_PROBED_ROWS]}
             usual = self._usual_sides(ratios[:_PROBED_ROWS])
+            is_explicable = any(ratio.sides or origin for ratio, origin in origins.items())
             for ratio in ratios:
-                if not (usual and self._follow(ratio, *usual)) and ratio not in origins:
+                is_tied = usual and self._follow(ratio, *usual)
+                if is_explicable and not is_tied and ratio not in origins:
                     origins[ratio] = self._search(ratio)
-                subject, baseline = ratio.sides or (ratio.point, origins[ratio])
+                subject, baseline = ratio.sides or (ratio.point, origins.get(ratio))
                 # A quotient of times has the faster one below the line.
                 is_inverted = (ratio.baseline or "").casefold() == subject.output.name
                 if baseline and (not ratio.baseline or (ratio.sides and is_inverted)):
