@@ -10,9 +10,11 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
+from kernelindex.model.folders import local_folder
 from kernelindex.model.gpus import Hardware, find_gpus
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.vocabulary import squash
 from kernelindex.readers.formats.document import Block, Boundary, Heading, Paragraph, Table, Text
 from kernelindex.readers.lexicon.baselines import declared_baseline
 from kernelindex.readers.lexicon.hardware import one_hardware
@@ -146,10 +148,6 @@ def _document_scope(sections: list[Section], snapshot: Snapshot, title: str) -> 
 
 def _project_name(title: str, sections: list[Section], origin: Origin) -> str | None:
     """The name that a title opens with, or that the text presents, or else the repository's."""
-    # A folder's name is private, and changes when it moves.
-    is_hosted = origin.repository and not origin.document.startswith(("git:", "file:"))
-    address = origin.repository if is_web_link(origin.repository) else origin.source
-    repository = (address or "").rstrip("/").rpartition("/")[2] if is_hosted else ""
     name = _ANNOUNCING.trim_start(re.sub(r"^\W+|[^\w)+]+$", "", _TITLE_BREAK.split(title)[0]))
     is_name = len(name.split()) <= _MAX_TITLE_WORDS and len(name) <= 40 and looks_like_name(name)
     if is_name and not is_generic(name) and not find_gpus(name):
@@ -162,7 +160,17 @@ def _project_name(title: str, sections: list[Section], origin: Origin) -> str | 
     for text in _texts(opening):
         if presented := _PRESENTS.search(text[: _MAX_NEARBY_LENGTH * 2]):
             return presented[1]
+    repository = _repository_name(origin, f"{title} {' '.join(_texts(opening))}")
     return repository if repository and not repository.endswith(".github.io") else None
+
+
+def _repository_name(origin: Origin, opening: str) -> str | None:
+    """A folder's name is private, so it counts only where the document's opening has it too."""
+    if origin.document.startswith(("git:", "file:")):
+        folder = local_folder(origin.repository) or ""
+        return folder if squash(folder) in squash(opening) and not is_generic(folder) else None
+    address = origin.repository if is_web_link(origin.repository) else origin.source
+    return (address or "").rstrip("/").rpartition("/")[2] if origin.repository else None
 
 
 def conditions_in(blocks: list[Paragraph | Table]) -> Conditions:

@@ -325,7 +325,7 @@ class CellReader:
         entry, reading = self._entry(reading), replace(reading, metric=metric)
         is_only_figure = len(self.cell.content.entries) == 1 and not entry.quantity.high
         labels = (label.value for label in reversed(self.cell.labels))
-        for label in (entry.after, reading.part, *(reading.comparing or labels)):
+        for label in (entry.after, reading.part, *(reading.comparing[::-1] or labels)):
             measure = measure_of(label)
             if measure.is_relative and (named := _COMPARED_WITH.search(spelled_out(label))):
                 name = MEASURES.trim_end(named[1].strip(" .↑↓"))

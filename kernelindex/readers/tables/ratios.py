@@ -194,6 +194,13 @@ class _Solver:
         """The pair whose quotient is the stated ratio. Of several, the likeliest baseline's."""
         best: tuple[tuple[bool, ...], float, Pair] | None = None
         for subject, baseline in self._pairs(ratio.point):
+            if (
+                (ratio.baseline or "").casefold()
+                == subject.output.name
+                == baseline.output.name
+                != ""
+            ):
+                continue  # the baseline is not compared with itself
             if _are_alike(subject, baseline) and (
                 value := _agreeing_value(ratio, subject, baseline)
             ):

@@ -149,3 +149,10 @@ def test_the_labelled_profiles_and_feed(shared):
             (label["line"], label["figure"], label["metric"], label.get("status", "current"))
             for label in gold["claims"]
         ]
+
+
+@pytest.mark.parametrize(("opening", "subject"), [("See tile-forge.", "TileForge"), ("See.", None)])
+def test_a_folder_s_name_is_a_subject_only_where_the_document_has_it(opening, subject):
+    local = {"document": "git:abc/a.md", "repository": "/home/me/TileForge", "url": None}
+    (claim,) = claims_in(f"{opening}\n\nIt is 2x faster than cuBLAS.", "a.md", **local)
+    assert claim.subject == subject

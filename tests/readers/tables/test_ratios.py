@@ -25,6 +25,11 @@ def ratios(table, before=""):
         ("N | Before | After | Overhead; 8 | 4.0 s | 5.0 s | 25%", [(0.8, "Before", 5, 4)]),
         ("Kernel | tok/s; a | 10.0; b | 25.0; Speedup | 2.5x", [(2.5, "a", 25, 10)]),
         ("N | Speedup vs. SDPA; 8 | 1.5", [(1.5, "SDPA")]),
+        ("Setting | ms | vs. FP16; tp1 / ratio 0.8 | 4.5 | 1.5x", [(1.5, "FP16")]),
+        (
+            "N | XLA (ms) | Speedup over XLA; 1 | 3.0 | 2.0; 2 | 6.0 | 1.7",
+            [(2, "XLA"), (1.7, "XLA")],
+        ),
         ("Model | Speed | Memory; a | 2x slower | 60% less", [(0.5, None), (0.4, None)]),
     ],
 )
