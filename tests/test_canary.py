@@ -15,8 +15,8 @@ from kernelindex.index.ingest import ingest
 from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Origin, Work
 from kernelindex.model.snapshot import Hints, Snapshot
-from kernelindex.rerun.harness.records import Check, Samples
 from kernelindex.rerun.result import Reading, Rerun
+from kernelindex.rerun.runtime.records import Check, Samples
 from kernelindex.sources.targets import find
 from tests.sources.rigs import MIT, Internet, Repo, page, readme, redirect, tar_of
 from tests.support import ROOT, ingest_version, records, run, series_of, snapshot_of

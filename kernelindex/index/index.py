@@ -5,7 +5,7 @@ from datetime import date
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 from kernelindex.index.indexing import open_store
 from kernelindex.model.claim import Claim
@@ -20,6 +20,17 @@ from kernelindex.store.reruns import StoredRerun
 
 if TYPE_CHECKING:
     from kernelindex.audit import Finding, PeakShare
+    from kernelindex.index.reruns import (
+        BatchResult,
+        Consent,
+        OnProgress,
+        OnResult,
+        RerunArguments,
+        RerunPlan,
+        WorkerArguments,
+    )
+    from kernelindex.rerun.doctor import Diagnosis
+    from kernelindex.rerun.result import Rerun
 
 
 class Index:
@@ -35,6 +46,7 @@ class Index:
     ) -> None:
         self.store: Store = open_store(path, note, read_only=read_only)
         self.searcher = Searcher(self.store)
+        self._note = note
 
     def __enter__(self) -> Self:
         return self
@@ -70,7 +82,7 @@ class Index:
 
     def why_not_rerunnable(self, claim_id: str) -> list[str]:
         """What is missing for `kernelindex rerun`; empty if nothing is."""
-        from kernelindex.rerun.adapters.eligibility import missing_for_rerun
+        from kernelindex.rerun.adapters.registry import missing_for_rerun
 
         claim = self.show(claim_id)
         return [] if claim.rerunnable else missing_for_rerun(claim)
@@ -135,6 +147,100 @@ class Index:
 
         for claim in claims:
             yield claim, work(claim.provenance.document, claim.provenance.sha256)
+
+    def rerun(
+        self,
+        claim_ids: Iterable[str] = (),
+        *,
+        consent: "Consent" = False,
+        on_result: "OnResult" = lambda rerun: None,
+        **arguments: "Unpack[RerunArguments]",
+    ) -> list["Rerun"]:
+        """Run each claim's code here, store the results and return them.
+
+        Nothing runs unless `consent` is True, or is a function that returns True for the plan's
+        text. With no id, give `recipe` or `entry`. `on_result` gets each result as it arrives.
+        """
+        from kernelindex.index.reruns import rerun
+
+        claims = map(self.store.claim, _listed(claim_ids))
+        return rerun(self.store, claims, arguments, consent, on_result, self._note)
+
+    def plan_rerun(
+        self, claim_ids: Iterable[str] = (), **arguments: "Unpack[RerunArguments]"
+    ) -> list["RerunPlan | Rerun"]:
+        """What `rerun` would run. A claim that lacks something gives a `failed` rerun instead."""
+        from kernelindex.index.reruns import plan
+
+        return plan(self.store, map(self.store.claim, _listed(claim_ids)), arguments)
+
+    def bundle(
+        self,
+        folder: Path | str,
+        claim_ids: Iterable[str] = (),
+        *,
+        dry_run: bool = False,
+        **arguments: "Unpack[RerunArguments]",
+    ) -> list["RerunPlan | Rerun"]:
+        """Write a folder that reruns a claim where there is only torch, and say what it holds.
+
+        No code is run. Several claims get a subfolder each. `dry_run` writes nothing.
+        """
+        from kernelindex.index.reruns import bundle
+
+        claims = map(self.store.claim, _listed(claim_ids))
+        return bundle(self.store, claims, arguments, Path(folder), dry_run, self._note)
+
+    def import_result(self, path: Path | str, *, name: str | None = None) -> tuple["Rerun", bool]:
+        """Judge and store a bundle's result. Returns the rerun, and whether it is new.
+
+        `name` says whose it is, for a bundle that another index wrote.
+        """
+        from kernelindex.rerun.bundle import import_result
+
+        return import_result(self.store, Path(path), name)
+
+    def rerun_query(
+        self,
+        query: str,
+        *,
+        consent: "Consent" = False,
+        dry_run: bool = False,
+        limit: int | None = None,
+        entry: Path | str | None = None,
+        ray: str | None = None,
+        again: bool = False,
+        on_result: "OnResult" = lambda rerun: None,
+        on_progress: "OnProgress" = lambda label, done, total: None,
+        **arguments: "Unpack[WorkerArguments]",
+    ) -> "BatchResult":
+        """Rerun what a search finds, on every GPU here or on the Ray cluster at `ray`.
+
+        One `consent`, as for `rerun`, covers the batch. The same query resumes it, unless `again`.
+        Jobs start by `multiprocessing`, so a script needs `if __name__ == "__main__":`.
+        """
+        from kernelindex.index.reruns import QueryRerun, worker_options
+
+        request = (query, limit, Path(entry) if entry else None, ray, again)
+        options = worker_options(**arguments)
+        job = QueryRerun(self.store, *request, options, on_result, on_progress, self._note)
+        return job.run(consent, dry_run)
+
+    def draft_recipe(self, claim_id: str, output: Path | str | None = None) -> str:
+        """A recipe to fill in. `output` is a new .py (pair) or .toml (command) file for it."""
+        from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
+
+        claim = self.store.claim(claim_id)
+        return draft_recipe(claim) if output is None else write_draft(claim, Path(output))
+
+    @staticmethod
+    def doctor(**arguments: "Unpack[WorkerArguments]") -> "Diagnosis":
+        """What this machine can rerun. It needs no index, and runs no source's code."""
+        from kernelindex.index.reruns import worker_options
+        from kernelindex.rerun.doctor import diagnose
+
+        arguments.setdefault("timeout", 300)
+        return diagnose(worker_options(**arguments))
 
 
 def _listed(claim_ids: Iterable[str]) -> Iterable[str]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernelindex.audit.marking import Alike, Auditor, Claims
-from kernelindex.rerun.adapters.eligibility import missing_for_rerun
+from kernelindex.rerun.adapters.registry import missing_for_rerun
 from kernelindex.search import Searcher
 from kernelindex.store import Store
 from kernelindex.store.columns import write_marks

@@ -4,20 +4,18 @@ import shutil
 from typing import Any
 
 from kernelindex.model.claim import Record
-from kernelindex.rerun.hardware import local_hardware
-from kernelindex.rerun.harness.environment import inherited_variables
-from kernelindex.rerun.harness.measure import EXCLUSIVE_GPU, probe, why_no_gpu
-from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.records import RunError
-from kernelindex.rerun.harness.sandbox import (
+from kernelindex.rerun.judge.hardware import local_hardware
+from kernelindex.rerun.result import device_text, versions_text
+from kernelindex.rerun.runtime.harness.measure import EXCLUSIVE_GPU, describe_device, why_no_gpu
+from kernelindex.rerun.runtime.harness.telemetry import telemetry_for
+from kernelindex.rerun.runtime.records import Options, RunError
+from kernelindex.rerun.runtime.sandbox import (
     describe_sandbox,
-    readable_places,
+    readable_locations,
     sandbox_kind,
     sandbox_remedy,
 )
-from kernelindex.rerun.harness.telemetry import telemetry_for
-from kernelindex.rerun.harness.workshop import Workshop
-from kernelindex.rerun.report import device_text, versions_text
+from kernelindex.rerun.runtime.sandbox.environment import inherited_variables
 
 
 class Finding(Record):
@@ -27,6 +25,8 @@ class Finding(Record):
 
 
 class Diagnosis(Record):
+    """What this machine has for reruns, as `doctor --json` prints it."""
+
     findings: list[Finding]
     environment: dict[str, Any]
     query: str | None = None  # finds the claims on which this machine can give a verdict
@@ -36,8 +36,7 @@ def diagnose(options: Options) -> Diagnosis:
     """Starts a worker as a rerun would, and runs no entry's code."""
     sandbox = _sandbox(options)
     try:
-        with Workshop(options) as workshop:
-            environment = probe(workshop)
+        environment = describe_device(options)
     except (RunError, OSError) as error:
         worker = Finding(name="worker", ok=False, detail=str(error))
         return Diagnosis(findings=[worker, *sandbox], environment={})
@@ -69,7 +68,7 @@ def _sandbox(options: Options) -> list[Finding]:
         sentences.append("Until then, code from a source runs only with --no-sandbox.")
     return [
         Finding(name="sandbox", ok=is_confined, detail=" ".join(filter(None, sentences))),
-        *(Finding(name="readable", ok=True, detail=place) for place in readable_places(options)),
+        *(Finding(name="readable", ok=True, detail=line) for line in readable_locations(options)),
         Finding(name="inherits", ok=True, detail=", ".join(inherited_variables()) or "No variable"),
     ]
 

@@ -1,18 +1,77 @@
-"""What to run for a claim, and how its result is kept."""
+"""Choose what to run for a claim: a recipe from a file or from the index, or an adapter's case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import FetchError, InputError
 from kernelindex.model.wording import statement
-from kernelindex.rerun.adapters.cases import case_for, case_from_files
-from kernelindex.rerun.case import DEFAULT_TOLERANCE, Case, Claimed
-from kernelindex.rerun.claimed import claimed_from, parse_claimed
-from kernelindex.rerun.recipes import Recipe, read_recipe, stored_recipe
+from kernelindex.rerun.adapters.claimed import claimed_from, parse_claimed, protocol_of
+from kernelindex.rerun.adapters.commands import load_recipe
+from kernelindex.rerun.adapters.pair import local_files, pair_case
+from kernelindex.rerun.adapters.parsing import read_source
+from kernelindex.rerun.adapters.registry import case_for, case_from_files
 from kernelindex.rerun.result import Rerun
+from kernelindex.rerun.runtime.case import DEFAULT_TOLERANCE, Case, Claimed
 from kernelindex.sources.targets import Lookup
 from kernelindex.store import Store
+
+# A file that a recipe imports is stored beside it, as "recipe.py::kernel.py".
+_BESIDE = "::"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    text: str
+    origin: str  # where it came from, as the user is told before consenting
+    helpers: dict[str, str] = field(default_factory=dict)
+    is_local_file: bool = False  # a stored recipe may have started as someone else's
+
+    def case(self, claimed: Claimed, claim: Claim | None = None) -> Case:
+        if self.name.endswith(".toml"):
+            case = load_recipe(self.text, self.name, claimed, claim)
+        else:
+            protocol = protocol_of(claim) if claim else None
+            case = pair_case(self.text, self.name, claimed, self.helpers, protocol)
+        fetches = case.packages or (case.command and case.command.repository)
+        trusted = self.is_local_file and not fetches
+        return replace(case, origins=(self.origin, *case.origins), trusted=trusted)
+
+    def store_with(self, store: Store, claim_id: str) -> None:
+        with store.writing():
+            for name, text in self.helpers.items():
+                store.add_recipe(claim_id, f"{self.name}{_BESIDE}{name}", text)
+            store.add_recipe(claim_id, self.name, self.text)
+
+
+def read_recipe(path: Path) -> Recipe:
+    if path.suffix not in (".py", ".toml"):
+        raise InputError(f"{path}: a recipe is a .py file (a pair) or a .toml file (a command).")
+    text = read_source(path)
+    helpers = local_files(text, path) if path.suffix == ".py" else {}
+    origin = f"{path.name}, a local file in {path.resolve().parent}"
+    return Recipe(path.name, text, origin, helpers, is_local_file=True)
+
+
+def stored_recipe(store: Store, claim_id: str, name: str | None = None) -> Recipe | None:
+    """The claim's newest recipe. An imported one is given only to a caller who names it."""
+    stored = store.recipes(claim_id)
+    for recipe in stored:
+        if _BESIDE not in recipe.name and (recipe.name == name if name else not recipe.imported):
+            prefix = f"{recipe.name}{_BESIDE}"
+            helpers = {
+                other.name.removeprefix(prefix): other.text
+                for other in reversed(stored)
+                if other.name.startswith(prefix)
+                and (other.imported, other.runner) == (recipe.imported, recipe.runner)
+            }
+            whose = (
+                f"imported from {recipe.runner or 'another index'}" if recipe.imported else "stored"
+            )
+            origin = f"{recipe.name}, a recipe {whose} with the claim on {recipe.added_at[:10]}"
+            return Recipe(recipe.name, recipe.text, origin, helpers)
+    return None
 
 
 @dataclass(frozen=True)
@@ -25,15 +84,16 @@ class Job:
             self.recipe.store_with(store, self.case.claimed.claim_id)
 
 
-def local_job(recipe: Path, claimed: str | None) -> Job:
-    """A claim about this machine."""
-    figure = Claimed("speedup", None) if claimed is None else parse_claimed(claimed)
-    return Job(read_recipe(recipe).case(figure))
-
-
-def entry_job(entry: Path, solution: Path | None, claimed: str | None) -> Job:
-    """A benchmark suite's problem, as a claim about this machine."""
-    return Job(case_from_files(entry, solution, parse_claimed(claimed) if claimed else None))
+def local_job(
+    recipe: Path | None, entry: Path | None, solution: Path | None, claimed: str | None
+) -> Job:
+    """A recipe or a benchmark suite's problem, as a claim about this machine."""
+    figure = None if claimed is None else parse_claimed(claimed)
+    if recipe:
+        return Job(read_recipe(recipe).case(figure or Claimed("speedup", None)))
+    if entry is None:
+        raise InputError("Give a claim's id, or --recipe FILE or --entry PATH.")
+    return Job(case_from_files(entry, solution, figure))
 
 
 def job_for(
@@ -61,6 +121,7 @@ def job_for(
 
 
 def not_run(claim: Claim, reason: str) -> Rerun:
+    """A `failed` rerun for a claim whose code was never started."""
     return Rerun(
         claim_id=claim.id,
         title=statement(claim, rounded=True),

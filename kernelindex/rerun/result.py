@@ -1,4 +1,4 @@
-"""The record of one rerun, as `rerun --json` prints it and the index stores it."""
+"""The record of one rerun, as `rerun --json` prints it, and its report in plain text."""
 
 import secrets
 from typing import Any
@@ -8,7 +8,9 @@ from pydantic import Field
 from kernelindex.model.claim import Record
 from kernelindex.model.clock import timestamp
 from kernelindex.model.terms import Metric, Verdict
-from kernelindex.rerun.harness.records import Check, Samples
+from kernelindex.model.units import format_value
+from kernelindex.rerun.runtime.plan import labelled, several
+from kernelindex.rerun.runtime.records import SEVERITY, Check, Samples
 
 _EXIT_STATUS: dict[Verdict, int] = {"reproduced": 0, "not_reproduced": 1, "invalid": 1}
 _NO_DECISION = 3
@@ -61,8 +63,79 @@ class Rerun(Record):
     def exit_status(self) -> int:
         return _EXIT_STATUS.get(self.verdict, _NO_DECISION)
 
+    @property
+    def heading(self) -> str:
+        """The verdict, or "local reference" for a measurement that is no verdict on the claim."""
+        return "local reference" if self.reference_only and self.measured else self.verdict
+
 
 def exit_status(reruns: list[Rerun]) -> int:
-    """Of several reruns: a refuted claim outweighs an undecided one."""
+    """The exit status for several reruns. A refuted claim outweighs an undecided one."""
     statuses = {rerun.exit_status for rerun in reruns}
     return 1 if 1 in statuses else max(statuses, default=0)
+
+
+def reading_text(reading: Reading, unit: str | None) -> str:
+    """Format a reading, as "2.01x (1.98x to 2.04x); candidate 1.2 ms, baseline 2.4 ms"."""
+    value, low, high = (format_value(x, unit) for x in (reading.measured, *reading.interval))
+    sides = {"candidate": reading.candidate_seconds, "baseline": reading.baseline_seconds}
+    times = ", ".join(f"{side} {format_value(time, 's')}" for side, time in sides.items() if time)
+    return f"{value} ({low} to {high})" + (f"; {times}" if times else "")
+
+
+def device_text(environment: dict[str, Any]) -> str | None:
+    if not environment:
+        return None
+    if environment["device"] == "cpu":
+        threads = environment.get("threads")
+        return f"CPU, {environment['name']}" + (f", torch threads: {threads}" if threads else "")
+    watts = environment.get("power_limit_watts")
+    facts = [
+        environment["name"],
+        environment["arch"],
+        f"{environment['multiprocessors']} compute units",
+        format_value(environment["memory_bytes"], "B"),
+        f"limit {watts:g} W" if watts else None,
+        f"driver {environment.get('driver') or 'unknown'}",
+    ]
+    return ", ".join(fact for fact in facts if fact)
+
+
+def versions_text(environment: dict[str, Any]) -> str:
+    return ", ".join(f"{name} {number}" for name, number in environment.get("versions", {}).items())
+
+
+def report_text(rerun: Rerun) -> str:
+    def readings(label: str, found: list[Reading], unit: str | None) -> tuple[str, str]:
+        return several(label, [f"{r.label}: {reading_text(r, unit)}" for r in found])
+
+    claimed = rerun.claimed and format_value(rerun.claimed, rerun.unit)
+    calls = sum(len(s.seconds) for s in rerun.samples if s.side == "candidate")
+    rounds = len({s.round for s in rerun.samples})
+    checks = sorted(rerun.checks, key=lambda check: -SEVERITY[check.status])
+    rows: list[tuple[str, str | None]] = [
+        ("Claim", rerun.claim_id),
+        ("Claimed", f"{claimed}, tolerance {rerun.tolerance:.0%}" if claimed else None),
+        readings("Measured", rerun.protocols, rerun.unit),
+        readings("By shape", rerun.workloads, rerun.unit),
+        readings("Against", rerun.stronger, "ratio"),
+        ("Runs", ", ".join(format_value(figure, rerun.unit) for figure in rerun.command_figures)),
+        ("Samples", f"{calls} calls of the candidate in {rounds} rounds" if calls else None),
+        several(
+            "Checks",
+            [
+                f"{check.status:<6} {check.name}"
+                + ("" if check.detail in ("", *rerun.reasons) else f": {check.detail}")
+                for check in checks
+            ],
+        ),
+        several("Differences", rerun.differences),
+        ("Device", device_text(rerun.environment)),
+        ("Software", versions_text(rerun.environment)),
+        ("Sandbox", rerun.environment.get("sandbox")),
+        several("Code from", rerun.origins),
+        ("Rerun", f"{rerun.uid} at {rerun.finished_at}"),
+        ("Case", rerun.case_sha256 and f"sha256 {rerun.case_sha256[:12]}"),
+    ]
+    reasons = [f"  {reason}".replace("\n", "\n    ") for reason in rerun.reasons]
+    return "\n".join([f"{rerun.heading}: {rerun.title}", *reasons, "", *labelled(rows)])

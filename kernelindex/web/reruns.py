@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from kernelindex.model.units import format_value
-from kernelindex.rerun.report import device_text, report_text
-from kernelindex.rerun.result import Rerun
+from kernelindex.rerun.result import Rerun, device_text, report_text
 from kernelindex.store.reruns import StoredRerun
 from kernelindex.web.charts import StripChart, strip_chart
 

@@ -2,15 +2,15 @@ import venv
 
 import pytest
 
-from kernelindex.rerun.harness import bubblewrap, confine, landlock
-from kernelindex.rerun.harness.workshop import Workshop
+from kernelindex.rerun.runtime.harness.workers import WorkerPool
+from kernelindex.rerun.runtime.sandbox import bubblewrap, confine, landlock
 from tests.rerun.lab import QUICK, Lab
 
 
 @pytest.fixture(scope="session")
 def lab():
-    with Workshop(QUICK) as workshop:
-        yield Lab(workshop)
+    with WorkerPool(QUICK) as pool:
+        yield Lab(pool)
 
 
 @pytest.fixture(scope="session")

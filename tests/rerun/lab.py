@@ -5,12 +5,11 @@ import textwrap
 import zipfile
 from dataclasses import replace
 
-from kernelindex.rerun.case import Case, Claimed, Command
-from kernelindex.rerun.harness.measure import measure_in
-from kernelindex.rerun.harness.options import Effort, Options
-from kernelindex.rerun.harness.records import Check, Load, Measurement, Samples
-from kernelindex.rerun.pair import pair_case
-from kernelindex.rerun.verdict import judge
+from kernelindex.rerun.adapters.pair import pair_case
+from kernelindex.rerun.judge.verdict import judge
+from kernelindex.rerun.runtime.case import Case, Claimed, Command
+from kernelindex.rerun.runtime.harness.measure import measure_in
+from kernelindex.rerun.runtime.records import Check, Effort, Load, Measurement, Options, Samples
 
 QUICK = Options(
     device="cpu",
@@ -42,17 +41,15 @@ def case_of(*parts, claimed=ANY_SPEED, **changes):
 
 
 class Lab:
-    """Shares one workshop between tests, so that torch is imported once."""
+    """Shares one pool between tests, so that torch is imported once."""
 
-    def __init__(self, workshop):
-        self.workshop = workshop
+    def __init__(self, pool):
+        self.pool = pool
 
     def measure(self, case, timeout=300, checkout=None, **effort):
-        self.workshop.options = replace(
-            QUICK, timeout=timeout, effort=replace(QUICK.effort, **effort)
-        )
-        self.workshop.restart_clock()
-        return measure_in(self.workshop, case, lambda message: None, checkout)
+        self.pool.options = replace(QUICK, timeout=timeout, effort=replace(QUICK.effort, **effort))
+        self.pool.restart_clock()
+        return measure_in(self.pool, case, lambda message: None, checkout)
 
     def run(self, case, **options):
         return judge(case, self.measure(case, **options))

@@ -10,15 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from kernelindex.cli.commands import rerun as rerun_command
+from kernelindex.index import reruns
 from kernelindex.index.indexing import open_store
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure
-from kernelindex.rerun.bundle import import_result, is_bundle_result
-from kernelindex.rerun.bundle_contents import bundled_case
-from kernelindex.rerun.harness.portable import RESULT_FORMAT
+from kernelindex.rerun.bundle import bundled_case, import_result, is_bundle_result
 from kernelindex.rerun.jobs import job_for
-from kernelindex.rerun.verdict import judge
+from kernelindex.rerun.judge.verdict import judge
+from kernelindex.rerun.runtime.main import RESULT_FORMAT
 from kernelindex.store.reruns import StoredRecipe, insert_recipe
 from tests.rerun.lab import MATMUL, scripted
 from tests.support import records, run, series_of, snapshot_of
@@ -52,7 +51,7 @@ def ran(monkeypatch):
         cases.append(case)
         return judge(case, scripted())
 
-    monkeypatch.setattr(rerun_command, "run_case", run_scripted)
+    monkeypatch.setattr(reruns, "run_case", run_scripted)
     return cases
 
 
@@ -120,7 +119,7 @@ def test_an_interruption_does_not_exit_like_a_verdict(recipe, monkeypatch):
     def interrupted(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(rerun_command, "run_case", interrupted)
+    monkeypatch.setattr(reruns, "run_case", interrupted)
     assert run("rerun", "--recipe", recipe, "--yes").exit_code == 130
 
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.case import Case, Claimed, Protocol
-from kernelindex.rerun.claimed import claimed_from, parse_claimed, protocol_of
-from kernelindex.rerun.pair import pair_case
-from kernelindex.rerun.recipes import read_recipe
+from kernelindex.rerun.adapters.claimed import claimed_from, parse_claimed, protocol_of
+from kernelindex.rerun.adapters.pair import pair_case
+from kernelindex.rerun.jobs import read_recipe
+from kernelindex.rerun.runtime.case import Case, Claimed, Protocol
 from tests.rerun.lab import ANY_SPEED, MATMUL, assert_accepted, case_of
 from tests.support import claim_of
 

@@ -8,8 +8,8 @@ from kernelindex.index.indexing import finish_indexing
 from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Author, Work
 from kernelindex.readers.derive import SpeedupDeriver
-from kernelindex.rerun.harness.records import Check, Samples
 from kernelindex.rerun.result import Rerun
+from kernelindex.rerun.runtime.records import Check, Samples
 from kernelindex.store import Store
 from kernelindex.store.reruns import StoredRerun, insert_rerun
 from kernelindex.web.plugin import site_of

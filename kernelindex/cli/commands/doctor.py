@@ -1,18 +1,17 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kernelindex.cli.options import db_option, json_option
-from kernelindex.cli.output import print_records, say, warn
-from kernelindex.cli.worker_options import (
+from kernelindex.cli.commands.rerun import (
     allow_read_option,
     device_option,
     python_option,
     sandbox_option,
 )
+from kernelindex.cli.options import db_option, json_option
+from kernelindex.cli.output import print_records, say, warn
 from kernelindex.index.index import Index
-from kernelindex.rerun.doctor import diagnose
-from kernelindex.rerun.harness.options import Options
 
 
 @click.command("doctor")
@@ -22,17 +21,9 @@ from kernelindex.rerun.harness.options import Options
 @allow_read_option
 @json_option
 @db_option
-def command(
-    device: str,
-    python: str | None,
-    no_sandbox: bool,
-    allow_read: tuple[str, ...],
-    as_json: bool,
-    db: Path | None,
-) -> None:
+def command(as_json: bool, db: Path | None, **arguments: Any) -> None:
     """Say what this machine can rerun."""
-    options = Options(device, python, timeout=300, sandbox=not no_sandbox, readable=allow_read)
-    diagnosis = diagnose(options)
+    diagnosis = Index.doctor(**arguments)
     if as_json:
         print_records([diagnosis])
         return

@@ -8,7 +8,7 @@ from kernelindex.index.indexing import finish_indexing, open_store
 from kernelindex.index.share import holds_only_starter_claims, import_export
 from kernelindex.model.wording import counted
 from kernelindex.rerun.bundle import import_result, is_bundle_result
-from kernelindex.rerun.report import report_text
+from kernelindex.rerun.result import report_text
 from kernelindex.store.transfer.lines import counts_text
 
 

@@ -2,39 +2,23 @@ import json
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kernelindex.cli.batch import Request, rerun_query
 from kernelindex.cli.options import db_option, json_option
 from kernelindex.cli.output import print_records, say, warn
-from kernelindex.cli.worker_options import (
-    allow_read_option,
-    device_option,
-    positive,
-    python_option,
-    sandbox_option,
-)
-from kernelindex.index.indexing import open_store
+from kernelindex.cli.progress import ProgressBar
+from kernelindex.index.index import Index
+from kernelindex.index.reruns import RerunPlan
 from kernelindex.model.errors import InputError
-from kernelindex.model.folders import without_folder
-from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
-from kernelindex.rerun.bundle import write_bundle
-from kernelindex.rerun.bundle_contents import contents_text
-from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.plan import plan_text
-from kernelindex.rerun.harness.sandbox import refusal
-from kernelindex.rerun.jobs import Job, entry_job, job_for, local_job, store_rerun
-from kernelindex.rerun.report import report_text
-from kernelindex.rerun.result import Rerun, exit_status
-from kernelindex.rerun.run import run_case
-from kernelindex.store import Store
+from kernelindex.rerun.result import Rerun, exit_status, report_text
+from kernelindex.rerun.runtime.records import Options
 
 _INTERRUPTED = 130
 # Options that mean nothing without one of some others, and those that exclude others.
@@ -51,6 +35,30 @@ _EXCLUDES = {
     "--recipe": ("--entry", "--solution"),
     "--init": ("--recipe", "--entry", "--solution", "--bundle"),
 }
+
+device_option = click.option(
+    "--device",
+    default="auto",
+    help="cpu, cuda or cuda:N, on ROCm too. Default: the first GPU, or else the CPU.",
+)
+python_option = click.option(
+    "--python",
+    metavar="PATH",
+    help="The interpreter or environment that has your torch. Default: this one.",
+)
+sandbox_option = click.option(
+    "--no-sandbox",
+    "sandbox",
+    is_flag=True,
+    callback=lambda context, option, given: not given,
+    help="Let the code reach your files and the network. Needed where no sandbox works.",
+)
+allow_read_option = click.option(
+    "--allow-read",
+    multiple=True,
+    type=click.Path(exists=True),
+    help="Let the sandboxed code read this file or folder too. May be repeated.",
+)
 
 
 @click.command("rerun")
@@ -88,7 +96,6 @@ _EXCLUDES = {
 @click.option(
     "--timeout",
     type=float,
-    callback=positive,
     default=Options.timeout,
     metavar="SECONDS",
     help=f"For each claim. Default: {Options.timeout:g}.",
@@ -96,13 +103,11 @@ _EXCLUDES = {
 @click.option(
     "--memory",
     type=float,
-    callback=positive,
     metavar="GB",
     help="Host memory for the workers. Default: 80% of it.",
 )
 @click.option(
     "--compile/--no-compile",
-    "compile_",
     default=None,
     help="Also time the baseline under torch.compile. Default: on a GPU.",
 )
@@ -120,73 +125,42 @@ _EXCLUDES = {
 @db_option
 def command(
     ids: tuple[str, ...],
-    recipe: Path | None,
-    claimed: str | None,
-    entry: Path | None,
-    solution: Path | None,
     init: bool,
     output: Path | None,
-    query: str | None,
-    limit: int | None,
-    ray: str | None,
     again: bool,
-    device: str,
-    python: str | None,
-    timeout: float,
-    memory: float | None,
-    compile_: bool | None,
-    no_sandbox: bool,
-    allow_read: tuple[str, ...],
     yes: bool,
     dry_run: bool,
     bundle: Path | None,
     as_json: bool,
     db: Path | None,
+    **given: Any,
 ) -> None:
     """Run a claim's code on this machine, and give a verdict.
 
     Exits with 0 if it is reproduced, 1 if it is not or is invalid, and 3 if that is undecided.
     """
     _check_usage(click.get_current_context().params)
-    if init:
-        _draft(ids, output, db)
-        return
-    memory_bytes = round(memory * 1e9) if memory else None
-    options = Options(
-        device, python, timeout, memory_bytes, not no_sandbox, compile_, readable=allow_read
-    )
-    if query is not None:
-        request = Request(query, limit, entry, ray, again, dry_run)
-        agree = partial(_show_batch, as_json=as_json) if dry_run else partial(_consent, yes=yes)
-        with open_store(db, note=warn) as store, _interruptible():
-            results = rerun_query(store, request, options, agree, partial(_report, as_json=as_json))
-        sys.exit(exit_status(results))
-    local = [local_job(recipe, claimed)] if recipe and not ids else []
-    local += [entry_job(entry, solution, claimed)] if entry and not ids else []
-
-    with open_store(db, note=warn) as store, _interruptible():
-        claims = {c.id: without_folder(c) if bundle else c for c in map(store.claim, ids)}
-        for_claim = partial(job_for, store, recipe=recipe, entry=entry, solution=solution)
-        planned = [*local, *map(for_claim, claims.values())]
-        jobs = [job for job in planned if isinstance(job, Job)]
-        if jobs and not (dry_run or bundle):
-            _consent_to_jobs(jobs, options, yes)
-        reruns = []
-        for job in planned:
-            if isinstance(job, Rerun):
-                reruns.append(_report(job, as_json))
-            elif dry_run:
-                text = contents_text(job.case) if bundle else plan_text(job.case, options)
-                _show_plan(job, text, as_json)
-            elif bundle:
-                folder = bundle / str(job.case.claimed.claim_id) if len(planned) > 1 else bundle
-                _bundle(store, job, folder, options)
-            else:
-                reruns.append(_run(store, job, options, as_json))
+    # The other options are named as `Index` names its arguments.
+    arguments = {name: value for name, value in given.items() if value is not None}
+    consent, report = partial(_consent, yes=yes), partial(_report, as_json=as_json)
+    with Index(db, note=warn) as index, _interruptible():
+        if init:
+            _draft(index, ids[0], output)
+            return
+        if "query" in arguments:
+            arguments |= {"again": again, "dry_run": dry_run, "consent": consent}
+            reruns = _rerun_query(index, arguments, as_json)
+        elif bundle:
+            plans = index.bundle(bundle, ids, dry_run=dry_run, **arguments)
+            reruns = _show([p for p in plans if dry_run or isinstance(p, Rerun)], as_json)
+        elif dry_run:
+            reruns = _show(index.plan_rerun(ids, **arguments), as_json)
+        else:
+            reruns = index.rerun(ids, consent=consent, on_result=report, **arguments)
     sys.exit(exit_status(reruns))
 
 
-def _check_usage(parameters: dict[str, object]) -> None:
+def _check_usage(parameters: dict[str, Any]) -> None:
     given = {
         "ID" if name == "ids" else f"--{name}"
         for name, value in parameters.items()
@@ -201,18 +175,31 @@ def _check_usage(parameters: dict[str, object]) -> None:
         raise click.UsageError("Give a claim's id, or --recipe FILE, --entry PATH or --query.")
     if {"ID", "--claimed"} <= given:
         raise click.UsageError("A claim has its own figure. Give --claimed only without an id.")
-
-
-def _draft(ids: tuple[str, ...], output: Path | None, db: Path | None) -> None:
-    if len(ids) > 1:
+    if parameters["init"] and len(parameters["ids"]) > 1:
         raise click.UsageError("--init drafts one recipe. Give one id.")
-    with open_store(db, note=warn) as store:
-        claim = store.claim(ids[0])
+
+
+def _draft(index: Index, claim_id: str, output: Path | None) -> None:
+    text = index.draft_recipe(claim_id, output)
     if output is None:
-        say(draft_recipe(claim).rstrip())
-        return
-    write_draft(claim, output)
-    warn(f"Wrote {output}. Fill it in, then run `kernelindex rerun {claim.id} --recipe {output}`.")
+        say(text.rstrip())
+    else:
+        rerun = f"kernelindex rerun {index.show(claim_id).id} --recipe {output}"
+        warn(f"Wrote {output}. Fill it in, then run `{rerun}`.")
+
+
+def _rerun_query(index: Index, arguments: dict[str, Any], as_json: bool) -> list[Rerun]:
+    with ProgressBar() as bar:
+        batch = index.rerun_query(
+            on_result=partial(_report, as_json=as_json),
+            on_progress=lambda label, done, total: (
+                bar.show(label, done, total) if done < total else bar.clear()
+            ),
+            **arguments,
+        )
+    if batch.plan:
+        say(json.dumps({"plan": batch.plan}) if as_json else batch.plan)
+    return batch.reruns
 
 
 @contextmanager
@@ -230,61 +217,29 @@ def _interruptible() -> Iterator[None]:
             signal.signal(signal.SIGTERM, previous)
 
 
-def _consent_to_jobs(jobs: list[Job], options: Options, yes: bool) -> None:
-    if refused := refusal((job.case for job in jobs), options):
-        raise InputError(refused)
-    _consent("\n\n".join(plan_text(job.case, options) for job in jobs), yes)
-
-
 def _consent(plan: str, yes: bool) -> bool:
-    """Raises unless the user agrees."""
     warn(plan + "\n")
-    if yes:
-        return True
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not (yes or (sys.stdin and sys.stdin.isatty())):
         raise InputError("Nothing was run, since there is no terminal to ask on. Give --yes.")
-    if not click.confirm("Run this code?", err=True):
-        raise InputError("Nothing was run.")
-    return True
+    return yes or click.confirm("Run this code?", err=True)
 
 
-def _show_batch(plan: str, as_json: bool) -> bool:
-    say(json.dumps({"plan": plan}) if as_json else plan)
-    return False
+def _show(plans: list[RerunPlan | Rerun], as_json: bool) -> list[Rerun]:
+    """Print each, and return the `failed` reruns among them."""
+    for plan in plans:
+        if isinstance(plan, Rerun):
+            _report(plan, as_json)
+        elif as_json:
+            fields = {"claim_id": plan.claim_id, "plan": plan.text, "case": asdict(plan.case)}
+            click.echo(json.dumps(fields))
+        else:
+            say(plan.text + "\n")
+    return [plan for plan in plans if isinstance(plan, Rerun)]
 
 
-def _show_plan(job: Job, text: str, as_json: bool) -> None:
-    if as_json:
-        plan = {"claim_id": job.case.claimed.claim_id, "plan": text, "case": asdict(job.case)}
-        click.echo(json.dumps(plan))
-    else:
-        say(text + "\n")
-
-
-def _bundle(store: Store, job: Job, folder: Path, options: Options) -> None:
-    warn(contents_text(job.case) + "\n")
-    write_bundle(store, job.case, folder, options, warn)
-    job.keep_recipe(store)
-    warn(f"Wrote {folder}. Copy it to the GPU machine and run `python run.py` in it.")
-
-
-def _run(store: Store, job: Job, options: Options, as_json: bool) -> Rerun:
-    start = time.monotonic()
-    rerun = run_case(
-        job.case, options, lambda step: warn(f"[{time.monotonic() - start:4.0f} s] {step}")
-    )
-    # Reported first, so that an index that cannot be written does not cost the result.
-    _report(rerun, as_json)
-    with store.writing():
-        job.keep_recipe(store)
-        store_rerun(store, rerun)
-    return rerun
-
-
-def _report(rerun: Rerun, as_json: bool) -> Rerun:
+def _report(rerun: Rerun, as_json: bool) -> None:
     if as_json:
         print_records([rerun])
         sys.stdout.flush()
     else:
         say(report_text(rerun) + "\n")
-    return rerun

@@ -1,1 +1,1 @@
-"""Adapters turn an entry, in the format of its source, into a `Case` without running it."""
+"""Adapters shift an entry, in the format of its source, into a `Case` without running it."""

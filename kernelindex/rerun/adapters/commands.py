@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.checked import RelativePath, checked
-from kernelindex.rerun.adapters.figures import Selector, contradictions, facts_of, read_figure
-from kernelindex.rerun.addresses import shown_address
-from kernelindex.rerun.case import Case, Claimed, Command
+from kernelindex.rerun.adapters.figures import Selector, contradictions, facts_of
+from kernelindex.rerun.adapters.locations import shown_address
+from kernelindex.rerun.adapters.parsing import RelativePath, validate
+from kernelindex.rerun.runtime.case import Case, Claimed, Command
 from kernelindex.sources.remote import parse_remote
 
 
@@ -41,7 +41,7 @@ class _Recipe(BaseModel):
 
 def load_recipe(text: str, name: str, claimed: Claimed, claim: Claim | None) -> Case:
     try:
-        recipe = checked(_Recipe, tomllib.loads(text), name)
+        recipe = validate(_Recipe, tomllib.loads(text), name)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{name}: is not TOML ({error}). Correct it.") from error
     recipe.figure.check(name, claimed.metric)
@@ -55,7 +55,7 @@ def load_recipe(text: str, name: str, claimed: Claimed, claim: Claim | None) -> 
             reference_only = f"The recipe reads the figure for {others}."
     pinned = f"at {commit[:12]}" if commit else "at its newest commit"
     return Case(
-        title=claimed.statement if claimed.claim_id and claimed.statement else name,
+        title=claimed.title(name),
         kind="command",
         claimed=claimed,
         origins=(f"{shown_address(repository)} {pinned}",) if repository else (),
@@ -68,15 +68,6 @@ def load_recipe(text: str, name: str, claimed: Claimed, claim: Claim | None) -> 
         differences=tuple(differences),
         reference_only=reference_only,
     )
-
-
-def figure_in(output: str, case: Case) -> float:
-    """The figure in what one run of a command gave, in base units."""
-    command = case.command
-    assert command
-    selector = Selector.model_validate(command.figure.get("selector", {}))
-    facts = command.figure.get("claim", {})
-    return read_figure(output, command.output, case.claimed.metric, selector, facts)
 
 
 def pin_of(claim: Claim) -> tuple[str | None, str | None]:

@@ -1,18 +1,19 @@
 """Draft a recipe from what a claim states. What it leaves unstated is left for the user."""
 
-import json
 import keyword
 import re
 from pathlib import Path
 from typing import Literal
 
+import tomli_w
+
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.model.wording import statement
+from kernelindex.rerun.adapters.claimed import claimed_from
 from kernelindex.rerun.adapters.commands import pin_of
 from kernelindex.rerun.adapters.library import FLOAT_DTYPES
-from kernelindex.rerun.addresses import shown_address
-from kernelindex.rerun.claimed import claimed_from
+from kernelindex.rerun.adapters.locations import shown_address
 
 RecipeKind = Literal["pair", "command"]
 
@@ -44,7 +45,7 @@ _WORK = {
 }
 
 
-def write_draft(claim: Claim, file: Path) -> None:
+def write_draft(claim: Claim, file: Path) -> str:
     """The file's ending chooses the kind. A file that exists is never replaced."""
     kinds = [kind for kind, suffix in _SUFFIXES.items() if suffix == file.suffix]
     if not kinds:
@@ -55,6 +56,7 @@ def write_draft(claim: Claim, file: Path) -> None:
             opened.write(text)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}. Give --output another path.") from error
+    return text
 
 
 def draft_recipe(claim: Claim, kind: RecipeKind | None = None) -> str:
@@ -76,8 +78,11 @@ def _header(claim: Claim, kind: RecipeKind) -> list[str]:
     lines.append(_comment(f"  kernelindex rerun {claim.id} --recipe recipe{_SUFFIXES[kind]}"))
     lines += ["#", _comment(f"Claim: {statement(claim, rounded=True)}")]
     # A pair recipe travels whole in bundles, comments included.
-    if place := shown_address(claim.provenance.url or "") or Path(claim.provenance.path or "").name:
-        lines.append(_comment(f"Source: {place}"))
+    if (
+        source := shown_address(claim.provenance.url or "")
+        or Path(claim.provenance.path or "").name
+    ):
+        lines.append(_comment(f"Source: {source}"))
     facts = {"GPU": claim.gpu or claim.arch, "dtype": claim.dtype, "shape": claim.shape}
     if claim.metric == "speedup":
         facts["baseline"] = claim.baseline
@@ -86,17 +91,18 @@ def _header(claim: Claim, kind: RecipeKind) -> list[str]:
     return lines
 
 
-def _toml(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _toml(key: str, value: object) -> str:
+    """One `key = value` line. The draft is put together by lines, to keep its comments."""
+    return tomli_w.dumps({key: value}).rstrip()
 
 
 def _command_lines(claim: Claim) -> list[str]:
     repository, commit = pin_of(claim)
-    shape = ", ".join(f"{_toml(axis)} = {size}" for axis, size in (claim.shape or {}).items())
+    shape = ", ".join(_toml(axis, size) for axis, size in (claim.shape or {}).items())
     stated = {"subject": claim.subject, "baseline": claim.baseline, "dtype": claim.dtype}
     return [
-        f"repository = {_toml(repository or '')}" + ("" if repository else "  # TODO"),
-        f"commit = {_toml(commit)}" if repository and commit else '# commit = "..."',
+        _toml("repository", repository or "") + ("" if repository else "  # TODO"),
+        _toml("commit", commit) if repository and commit else '# commit = "..."',
         "",
         "# Commands run in the checkout, with no network. `python` is the one --python names.",
         'setup = []  # such as ["make bench"]',
@@ -108,11 +114,11 @@ def _command_lines(claim: Claim) -> list[str]:
         "# The output is read as `kernelindex extract` would, for the figure that fits the claim.",
         "# If several fit, set these to the names that the output uses.",
         "[figure]",
-        *(_comment(f"{name} = {_toml(value)}") for name, value in stated.items() if value),
+        *(_comment(_toml(name, value)) for name, value in stated.items() if value),
         *([_comment(f"shape = {{ {shape} }}")] if shape else []),
         "# For output that is no table, give a regular expression and the unit of its number.",
         "# pattern = 'result: ([0-9.]+)'",
-        _comment(f"unit = {_toml(claim.unit or 'x')}"),
+        _comment(_toml("unit", claim.unit or "x")),
     ]
 
 

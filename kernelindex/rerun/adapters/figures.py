@@ -18,7 +18,8 @@ from kernelindex.model.units import lower_is_better, parse_unit
 from kernelindex.model.wording import statement
 from kernelindex.readers.grid.numbers import parse_number
 from kernelindex.readers.registry import read
-from kernelindex.rerun.adapters.sizes import label
+from kernelindex.rerun.adapters.claimed import label
+from kernelindex.rerun.runtime.case import Case
 
 _SPEED_METRICS = ("latency", "throughput", "flops", "bandwidth")
 _LISTED = 6
@@ -80,7 +81,16 @@ def contradictions(selector: Selector, claim: Claim) -> str:
     return f"{label(others)}, which is not the claim's" if others else ""
 
 
-def read_figure(
+def figure_in(output: str, case: Case) -> float:
+    """The figure in what one run of a command gave, in base units."""
+    command = case.command
+    assert command
+    selector = Selector.model_validate(command.figure.get("selector", {}))
+    facts = command.figure.get("claim", {})
+    return _read_figure(output, command.output, case.claimed.metric, selector, facts)
+
+
+def _read_figure(
     output: str, file: str | None, metric: str, wanted: Selector, claim: Facts
 ) -> float:
     if wanted.pattern:

@@ -6,21 +6,22 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
-import yaml
 from pydantic import BaseModel, Field
 
 from kernelindex.model.axes import canonical_axis
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.checked import checked
+from kernelindex.rerun.adapters.claimed import claimed_from, label
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.places import Folder, Place, pinned
-from kernelindex.rerun.adapters.sizes import label
-from kernelindex.rerun.adapters.source_code import cpu_environment, require_names
-from kernelindex.rerun.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
-from kernelindex.rerun.claimed import claimed_from
-from kernelindex.rerun.pair import read_source, top_level_names
-from kernelindex.sources.targets import Lookup
+from kernelindex.rerun.adapters.locations import EntryFiles, Folder, Location
+from kernelindex.rerun.adapters.parsing import (
+    cpu_environment,
+    read_source,
+    require_names,
+    top_level_names,
+    validate,
+)
+from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 
 TASK_FILE = "task.yml"
 
@@ -33,16 +34,16 @@ _STOCK_TOLERANCE = {"rtol": 1e-5, "atol": 1e-8}
 _Benchmark = dict[str, bool | int | float | str | list[int]]
 
 
-class _File(BaseModel):
+class _File(BaseModel, defer_build=True):
     name: str = Field(pattern=r"^\w[\w.-]*$")
     source: str
 
 
-class _Config(BaseModel):
+class _Config(BaseModel, defer_build=True):
     main: str
 
 
-class _Task(BaseModel):
+class _Task(BaseModel, defer_build=True):
     files: list[_File]
     config: _Config
     benchmarks: list[_Benchmark] = Field(min_length=1)
@@ -50,25 +51,35 @@ class _Task(BaseModel):
     multi_gpu: bool = False
 
 
-class _Board(BaseModel):
+class _Board(BaseModel, defer_build=True):
     name: str
     directory: str
 
 
-class _Competition(BaseModel):
+class _Competition(BaseModel, defer_build=True):
     problems: list[_Board] = []
 
 
-def claim_case(claim: Claim, entry: Path | None, solution: Path, lookup: Lookup) -> Case:
-    board = claim.context["board"]
+def recognises(claim: Claim) -> bool:
+    return isinstance(claim.context.get("board"), str)
+
+
+def missing(claim: Claim) -> list[str]:
+    return ["The submission's code is not in the index. Give its file with --solution."]
+
+
+def claim_case(claim: Claim, files: EntryFiles) -> Case:
+    board, entry, solution = claim.context["board"], files.entry, files.solution
+    if solution is None:
+        raise InputError(" ".join(missing(claim)))
     if entry and (entry.is_file() or (entry / TASK_FILE).is_file()):
-        place, path = _in_task_folder(entry)
+        location, path = _in_task_folder(entry)
     else:
-        place = Folder(entry) if entry else pinned(_TASKS, _TASKS_COMMIT, lookup)
-        path = _task_of(board, place)
-    task = _read_task(place, path)
-    benchmarks = [_benchmark_of(claim, task, place.describe(path))] if claim.shape else None
-    case = _case(place, path, task, solution, claimed_from(claim), benchmarks)
+        location = Folder(entry) if entry else files.repository(_TASKS, _TASKS_COMMIT)
+        path = _task_of(board, location)
+    task = _read_task(location, path)
+    benchmarks = [_benchmark_of(claim, task, location.describe(path))] if claim.shape else None
+    case = _case(location, path, task, solution, claimed_from(claim), benchmarks)
     unconfirmed = (
         "The source names neither the task's version nor a hash of the submission, "
         "so neither is confirmed to be what was ranked."
@@ -76,42 +87,54 @@ def claim_case(claim: Claim, entry: Path | None, solution: Path, lookup: Lookup)
     return replace(case, differences=(unconfirmed, *case.differences))
 
 
-def task_case(entry: Path, solution: Path, claimed: Claimed) -> Case:
-    place, path = _in_task_folder(entry)
-    return _case(place, path, _read_task(place, path), solution, claimed, None)
+def is_entry(path: Path) -> bool:
+    return path.name == TASK_FILE or (path / TASK_FILE).is_file()
 
 
-def _in_task_folder(entry: Path) -> tuple[Place, str]:
+def entry_case(entry: Path, solution: Path | None, claimed: Claimed) -> Case:
+    if solution is None:
+        raise InputError(f"{entry}: a GPU MODE task needs a submission. Give --solution.")
+    location, path = _in_task_folder(entry)
+    return _case(location, path, _read_task(location, path), solution, claimed, None)
+
+
+def _in_task_folder(entry: Path) -> tuple[Location, str]:
     """A task shares files with its competition, so it may read two folders up and no further."""
     file = (entry / TASK_FILE if entry.is_dir() else entry).resolve()
     top = file.parent.parent.parent
     return Folder(top), file.relative_to(top).as_posix()
 
 
-def _load_yaml(place: Place, path: str) -> Any:
+def _load_yaml(location: Location, path: str) -> Any:
+    import yaml
+
     try:
-        return yaml.safe_load(place.text(path))
+        return yaml.safe_load(location.text(path))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         reason = " ".join(str(error).split())
-        raise InputError(f"{place.describe(path)}: is not YAML ({reason}). Correct it.") from error
+        raise InputError(
+            f"{location.describe(path)}: is not YAML ({reason}). Correct it."
+        ) from error
 
 
-def _read_task(place: Place, path: str) -> _Task:
-    task = checked(_Task, _load_yaml(place, path), place.describe(path))
+def _read_task(location: Location, path: str) -> _Task:
+    task = validate(_Task, _load_yaml(location, path), location.describe(path))
     if task.multi_gpu:
-        raise InputError(f"{place.describe(path)}: needs several GPUs, and a rerun uses one.")
+        raise InputError(f"{location.describe(path)}: needs several GPUs, and a rerun uses one.")
     return task
 
 
-def _task_of(board: str, place: Place) -> str:
-    for path in map(PurePosixPath, place.files("problems")):
+def _task_of(board: str, location: Location) -> str:
+    for path in map(PurePosixPath, location.files("problems")):
         if len(path.parts) == 2 and path.suffix == ".yaml":
-            listed = checked(_Competition, _load_yaml(place, str(path)), place.describe(str(path)))
+            listed = validate(
+                _Competition, _load_yaml(location, str(path)), location.describe(str(path))
+            )
             for problem in listed.problems:
                 if problem.name == board:
                     return f"problems/{problem.directory}/{TASK_FILE}"
     raise InputError(
-        f"{place.describe('problems')}: no competition lists the leaderboard {board}. "
+        f"{location.describe('problems')}: no competition lists the leaderboard {board}. "
         f"Give the folder of its {TASK_FILE} with --entry."
     )
 
@@ -132,20 +155,20 @@ def _benchmark_of(claim: Claim, task: _Task, where: str) -> _Benchmark:
 
 
 def _case(
-    place: Place,
+    location: Location,
     path: str,
     task: _Task,
     solution: Path,
     claimed: Claimed,
     benchmarks: list[_Benchmark] | None,
 ) -> Case:
-    folder, where = posixpath.dirname(path), place.describe(path)
+    folder, where = posixpath.dirname(path), location.describe(path)
     sources = {
         file.name: posixpath.normpath(posixpath.join(folder, file.source))
         for file in task.files
         if file.source != _SUBMISSION
     }
-    files = {name: place.text(source) for name, source in sources.items()}
+    files = {name: location.text(source) for name, source in sources.items()}
     files["submission.py"] = read_source(solution)
     reference = files.get("reference.py", "")
     require_names(reference, f"reference.py of {where}", "generate_input", "ref_kernel")
@@ -158,10 +181,10 @@ def _case(
     own_checker = "The task has a checker of its own, which may accept what its reference does not."
     stock = Entry("reference.py", "ref_kernel", "the task's reference")
     return Case(
-        title=claimed.statement if claimed.claim_id and claimed.statement else solution.name,
+        title=claimed.title(solution.name),
         kind="gpumode",
         claimed=claimed,
-        origins=(*map(place.describe, sources.values()), f"{solution}, a local file"),
+        origins=(*map(location.describe, sources.values()), f"{solution}, a local file"),
         files={**files, **driver(_DRIVER)},
         inputs=Entry(_DRIVER, "make_inputs"),
         candidate=Entry("submission.py", "custom_kernel", solution.name),

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.claimed import claimed_from
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.places import Folder, Place, place_of
-from kernelindex.rerun.adapters.source_code import cpu_environment, require_names
-from kernelindex.rerun.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
-from kernelindex.rerun.claimed import claimed_from
-from kernelindex.rerun.pair import read_source
-from kernelindex.sources.targets import Lookup
+from kernelindex.rerun.adapters.locations import EntryFiles, Folder, Location, is_on_disk, is_pinned
+from kernelindex.rerun.adapters.parsing import cpu_environment, read_source, require_names
+from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 
 _DRIVER = "drive_kernelbench.py"
 _EAGER = Entry(_DRIVER, "model", "PyTorch eager", builds=True)
@@ -25,16 +23,30 @@ _HALF_DTYPES = {"fp16": "float16", "bf16": "bfloat16"}
 _FLUSHES_CACHE_SINCE = "2025-12-15"
 
 
-def claim_case(claim: Claim, entry: Path | None, solution: Path | None, lookup: Lookup) -> Case:
+def recognises(claim: Claim) -> bool:
+    return isinstance(claim.context.get("problem"), str) and "level" in claim.context
+
+
+def missing(claim: Claim) -> list[str]:
+    if claim.context.get("implementation") == "PyTorch":
+        return ["The file's name does not say whether the problem ran eagerly or compiled."]
+    if is_pinned(claim) or (is_on_disk(claim) and "problem_hash" in claim.context):
+        return []
+    return ["The problem's file is not pinned with the timings. Give it with --entry."]
+
+
+def claim_case(claim: Claim, files: EntryFiles) -> Case:
     """The claim is a timing of the problem itself, so a ModelNew gives no verdict on it."""
-    place, path = _find_problem(claim, entry, lookup)
-    doubt = _confirm_identity(claim, place, path, is_given=entry is not None)
+    location, path = _find_problem(claim, files)
+    doubt = _confirm_identity(claim, location, path, is_given=files.entry is not None)
     claimed, dtype = claimed_from(claim), _HALF_DTYPES.get(claim.dtype or "")
-    if solution:
-        case = _case(place, path, solution, replace(claimed, metric="speedup", value=None), dtype)
+    if solution := files.solution:
+        case = _case(
+            location, path, solution, replace(claimed, metric="speedup", value=None), dtype
+        )
         return replace(case, reference_only="The claim times the problem itself, not a ModelNew.")
 
-    case = _case(place, path, None, claimed, dtype)
+    case = _case(location, path, None, claimed, dtype)
     implementation = str(claim.context.get("implementation"))
     if compiled := _COMPILED.fullmatch(implementation):
         case = replace(
@@ -55,20 +67,24 @@ def claim_case(claim: Claim, entry: Path | None, solution: Path | None, lookup: 
     )
 
 
-def problem_case(problem: Path, solution: Path | None, claimed: Claimed) -> Case:
-    return _case(Folder(problem.parent), problem.name, solution, claimed, None)
+def is_entry(path: Path) -> bool:
+    return path.suffix == ".py" and path.is_file()
+
+
+def entry_case(entry: Path, solution: Path | None, claimed: Claimed) -> Case:
+    return _case(Folder(entry.parent), entry.name, solution, claimed, None)
 
 
 def _case(
-    place: Place, path: str, solution: Path | None, claimed: Claimed, dtype: str | None
+    location: Location, path: str, solution: Path | None, claimed: Claimed, dtype: str | None
 ) -> Case:
-    source, where = place.text(path), place.describe(path)
+    source, where = location.text(path), location.describe(path)
     require_names(source, where, "Model", "get_inputs", "get_init_inputs")
     case = Case(
-        title=claimed.statement if claimed.claim_id and claimed.statement else Path(path).stem,
+        title=claimed.title(Path(path).stem),
         kind="kernelbench",
         claimed=claimed,
-        origins=(f"{where} (sha256 {_digest(place.require(path).read_bytes())[:12]})",),
+        origins=(f"{where} (sha256 {_digest(location.require(path).read_bytes())[:12]})",),
         files={**driver(_DRIVER), "kernelbench_problem.py": source},
         inputs=Entry(_DRIVER, "make_inputs"),
         candidate=_EAGER,
@@ -93,13 +109,13 @@ def _case(
     )
 
 
-def _find_problem(claim: Claim, entry: Path | None, lookup: Lookup) -> tuple[Place, str]:
-    name = claim.context["problem"]
+def _find_problem(claim: Claim, files: EntryFiles) -> tuple[Location, str]:
+    name, entry = claim.context["problem"], files.entry
     in_level = f"level{claim.context['level']}/{name}"
     if entry is None:
-        place, timings = place_of(claim, lookup)
+        location, timings = files.location_of(claim)
         # Timings are results/timing/<machine>/<file>, from the repository's top.
-        return place, "/".join([*timings.parts[:-4], "KernelBench", in_level])
+        return location, "/".join([*timings.parts[:-4], "KernelBench", in_level])
     if not entry.is_dir():
         return Folder(entry.parent), entry.name
     folder = Folder(entry)
@@ -111,16 +127,16 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _confirm_identity(claim: Claim, place: Place, path: str, *, is_given: bool) -> str | None:
-    """Problems have changed size under one name. Gives a doubt that no hash can settle."""
-    data, stated = place.require(path).read_bytes(), claim.context.get("problem_hash")
+def _confirm_identity(claim: Claim, location: Location, path: str, *, is_given: bool) -> str | None:
+    """Check the problem's hash, as its sizes can change. Returns a doubt if it has none."""
+    data, stated = location.require(path).read_bytes(), claim.context.get("problem_hash")
     if stated is None:
         doubt = "The claim has no hash of its problem, so this file may be another version of it."
         return doubt if is_given else None
     if stated not in {f"sha256:{_digest(form)}" for form in (data, data.replace(b"\r\n", b"\n"))}:
         commit = claim.provenance.commit
         raise InputError(
-            f"{place.describe(path)}: is not the problem that was timed, whose hash is {stated}. "
+            f"{location.describe(path)}: is not the problem that was timed, whose hash is {stated}. "
             f"Give the file as it was{f' at {commit[:12]}' if commit else ''} with --entry."
         )
     return None

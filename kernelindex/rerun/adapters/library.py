@@ -9,10 +9,10 @@ from typing import Any
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.dtypes import dtype_bits
+from kernelindex.rerun.adapters.claimed import claimed_from, label, protocol_of, whole_sizes
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.sizes import label, whole_sizes
-from kernelindex.rerun.case import Case, Claimed, Entry, Tolerance, Workload
-from kernelindex.rerun.claimed import claimed_from, protocol_of
+from kernelindex.rerun.adapters.locations import EntryFiles
+from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Tolerance, Workload
 
 _DRIVER = "drive_library.py"
 FLOAT_DTYPES = {"fp64": "float64", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
@@ -118,7 +118,7 @@ def why_reference_only(claim: Claim) -> str | None:
     return None
 
 
-def library_case(claim: Claim) -> Case:
+def claim_case(claim: Claim, files: EntryFiles) -> Case:
     operation, shape = _operation(claim), claim.shape or {}
     axes = [axis for axis in (*operation.axes, *operation.optional_axes) if axis in shape]
     sizes = whole_sizes(claim.id, shape, axes)

@@ -6,10 +6,10 @@ from typing import Any
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.claimed import claimed_from, label, whole_sizes
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.sizes import label, whole_sizes
-from kernelindex.rerun.case import Case, Entry, Protocol, Workload
-from kernelindex.rerun.claimed import claimed_from
+from kernelindex.rerun.adapters.locations import EntryFiles
+from kernelindex.rerun.runtime.case import Case, Entry, Protocol, Workload
 
 _DRIVER = "drive_liger.py"
 _STOCK_PROVIDERS = ("huggingface", "torch")
@@ -72,7 +72,7 @@ def missing(claim: Claim) -> list[str]:
     return lacks
 
 
-def liger_case(claim: Claim) -> Case:
+def claim_case(claim: Claim, files: EntryFiles) -> Case:
     name, mode = claim.context["kernel"], claim.context["mode"]
     kernel, claimed = _KERNELS[name], claimed_from(claim)
     sizes, arguments = _arguments(claim, kernel)

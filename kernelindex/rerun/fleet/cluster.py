@@ -7,6 +7,7 @@ H100 PCIe from an H100 SXM, and a task that asks for a label no node has would w
 import logging
 import socket
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -19,13 +20,14 @@ from urllib.parse import urlsplit
 from kernelindex import __version__
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note
-from kernelindex.rerun.case import Case
-from kernelindex.rerun.fleet import node as on_node
-from kernelindex.rerun.fleet.pool import Device, Lost
-from kernelindex.rerun.harness.measure import why_no_gpu
-from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.sandbox import NO_SANDBOX
+from kernelindex.rerun.fleet.dispatch import Device, Lost
+from kernelindex.rerun.fleet.local import sharing_memory
 from kernelindex.rerun.result import Rerun
+from kernelindex.rerun.run import run_case
+from kernelindex.rerun.runtime.case import Case
+from kernelindex.rerun.runtime.harness.measure import describe_device, why_no_gpu
+from kernelindex.rerun.runtime.records import Options
+from kernelindex.rerun.runtime.sandbox import NO_SANDBOX
 
 try:
     import ray
@@ -35,7 +37,7 @@ except ImportError as error:
     raise InputError("--ray needs Ray. Install kernelindex[fleet].") from error
 
 _CONNECT_SECONDS = 10
-_SURVEY_SECONDS = 180
+_PROBE_SECONDS = 180
 _GRACE_SECONDS = 120
 _POLL_SECONDS = 0.5
 
@@ -87,7 +89,7 @@ class RayPool:
             except (ConnectionError, RayError, RuntimeError, ValueError) as error:
                 raise InputError(f"--ray {self._address}: {error} Check `ray status`.") from error
             stack.callback(_disconnect)
-            self._survey()
+            self._probe_nodes()
             self._connection = stack.pop_all()
         return self
 
@@ -97,7 +99,7 @@ class RayPool:
     def start(self, device: Device, case: Case) -> None:
         node = self._nodes[device]
         data = {name: Path(path).read_bytes() for name, path in case.data_files.items()}
-        task = _submit(node, on_node.run_job, case, data, self._options, node.slots)
+        task = _submit(node, run_job, case, data, self._options, node.slots)
         # Each package has the whole time limit to install in.
         allowed = self._options.timeout * (1 + len(case.packages)) + _GRACE_SECONDS
         self._running[task] = _Job(device, time.monotonic() + allowed)
@@ -123,23 +125,23 @@ class RayPool:
             return Lost(_reason(error))
         return rerun
 
-    def _survey(self) -> None:
+    def _probe_nodes(self) -> None:
         """Ask every node for its device. One that cannot run jobs is left out, with a note."""
         nodes = [node for node in map(self._node, _living_nodes()) if node.slots]
-        tasks = [_submit(node, on_node.survey, self._options) for node in nodes]
+        tasks = [_submit(node, probe_node, self._options) for node in nodes]
         if not tasks:
             return
-        ready, _ = ray.wait(tasks, num_returns=len(tasks), timeout=_SURVEY_SECONDS)
+        ready, _ = ray.wait(tasks, num_returns=len(tasks), timeout=_PROBE_SECONDS)
         for node, task in zip(nodes, tasks, strict=True):
             if task not in ready:
                 ray.cancel(task, force=True)
-                self._note(f"Leaving out {node.name}: it was not free within {_SURVEY_SECONDS} s.")
-            elif problem := self._enrol(node, task):
+                self._note(f"Leaving out {node.name}: it was not free within {_PROBE_SECONDS} s.")
+            elif problem := self._add_node(node, task):
                 self._note(f"Leaving out {node.name}: {problem}")
 
-    def _enrol(self, node: _Node, survey: Any) -> str | None:
+    def _add_node(self, node: _Node, probe: Any) -> str | None:
         try:
-            version, environment = ray.get(survey)
+            version, environment = ray.get(probe)
         except RayError as error:
             return f"{_reason(error)} Each node needs kernelindex[fleet,rerun]."
         if version != __version__:
@@ -204,3 +206,18 @@ def _reason(error: RayError) -> str:
     cause = error.cause if isinstance(error, RayTaskError) else error
     lines = str(cause).strip().splitlines() or [""]
     return f"{type(cause).__name__}: {lines[0][:300]}"
+
+
+def probe_node(options: Options) -> tuple[str, dict[str, Any]]:
+    """Runs on a node: its KernelIndex version and its device."""
+    return __version__, describe_device(options)
+
+
+def run_job(case: Case, data: dict[str, bytes], options: Options, jobs_on_node: int) -> Rerun:
+    """Runs on a node, which never sees the index. `data` holds the case's data files."""
+    with tempfile.TemporaryDirectory(prefix="rerun-") as scratch:
+        paths = {name: Path(scratch, str(number)) for number, name in enumerate(data)}
+        for name, path in paths.items():
+            path.write_bytes(data[name])
+        case = replace(case, data_files={name: str(path) for name, path in paths.items()})
+        return run_case(case, sharing_memory(options, jobs_on_node))

@@ -1,17 +1,57 @@
-"""Hand cases to a pool's devices, one job a device at a time."""
+"""Hand cases to a pool's devices, one job for each device at a time."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from kernelindex.model.notes import Note
-from kernelindex.rerun.case import Case, Claimed
-from kernelindex.rerun.fleet.pool import Device, Lost, Pool, devices_for
-from kernelindex.rerun.hardware import hardware_mismatch
+from kernelindex.rerun.judge.hardware import hardware_mismatch
 from kernelindex.rerun.result import Rerun
+from kernelindex.rerun.runtime.case import Case, Claimed
 
 # A job that itself brings its node down must not go on to take every other.
 _MOST_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Device:
+    """A place for one job at a time."""
+
+    name: str
+    environment: dict[str, Any] = field(compare=False)  # as the probe describes it
+
+    @property
+    def is_cpu(self) -> bool:
+        return bool(self.environment["device"] == "cpu")
+
+    def is_part_of(self, claimed: Claimed) -> bool:
+        return hardware_mismatch(claimed, self.environment) is None
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A job ended with no result, through no fault that its own run could report."""
+
+    reason: str
+
+
+class Pool(Protocol):
+    devices: list[Device]  # one that is lost leaves the list
+    # Whether a claim may run on another part than its own, for the verdict different_hardware.
+    takes_other_hardware: bool
+
+    def start(self, device: Device, case: Case) -> None: ...
+
+    def wait(self) -> tuple[Device, Rerun | Lost]:
+        """Block until one of the started jobs has ended."""
+
+
+def devices_for(claimed: Claimed, pool: Pool) -> list[Device]:
+    """Where a claim should run: on its own part, wherever the pool has one."""
+    if own := [device for device in pool.devices if device.is_part_of(claimed)]:
+        return own
+    return [device for device in pool.devices if device.is_cpu or pool.takes_other_hardware]
 
 
 @dataclass(frozen=True)

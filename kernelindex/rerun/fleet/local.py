@@ -9,25 +9,18 @@ from dataclasses import replace
 from itertools import count
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, Self
+from typing import Self
 
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.case import Case
-from kernelindex.rerun.fleet.pool import Device, Lost
-from kernelindex.rerun.harness.measure import probe, why_no_gpu
-from kernelindex.rerun.harness.options import Options
-from kernelindex.rerun.harness.records import RunError
-from kernelindex.rerun.harness.workshop import Workshop, default_memory_bytes
+from kernelindex.rerun.fleet.dispatch import Device, Lost
 from kernelindex.rerun.result import Rerun
 from kernelindex.rerun.run import run_case
+from kernelindex.rerun.runtime.case import Case
+from kernelindex.rerun.runtime.harness.measure import describe_device, why_no_gpu
+from kernelindex.rerun.runtime.harness.workers import default_memory_bytes
+from kernelindex.rerun.runtime.records import Options, RunError
 
 _STOP_SECONDS = 30
-
-
-def describe_device(options: Options) -> dict[str, Any]:
-    """What workers would find with these options. It runs no entry's code."""
-    with Workshop(options) as workshop:
-        return probe(workshop)
 
 
 def sharing_memory(options: Options, jobs: int) -> Options:

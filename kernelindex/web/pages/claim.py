@@ -2,7 +2,7 @@
 
 from kernelindex.cite import FORMATS
 from kernelindex.model.claim import Claim
-from kernelindex.rerun.adapters.eligibility import why_reference_only
+from kernelindex.rerun.adapters.registry import why_reference_only
 from kernelindex.search.workload import why_unranked
 from kernelindex.store.history import Event
 from kernelindex.web.answers import Page, Visit

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from kernelindex.rerun.adapters.cases import case_from_files
+from kernelindex.rerun.adapters.registry import case_from_files
 from kernelindex.rerun.run import run_case
 from tests.rerun.adapters.entries import RETURNING, problem_folder, solution
 from tests.rerun.lab import ANY_SPEED, QUICK, assert_accepted

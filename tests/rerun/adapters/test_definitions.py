@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kernelindex.model.errors import FetchError, InputError
-from kernelindex.rerun.adapters.cases import case_for, case_from_files
-from kernelindex.rerun.adapters.definitions.axes import evaluate
+from kernelindex.rerun.adapters.definition_inputs import evaluate
 from kernelindex.rerun.adapters.drivers.drive_definition_inputs import make_inputs
-from kernelindex.rerun.adapters.eligibility import missing_for_rerun
-from kernelindex.rerun.case import Protocol
+from kernelindex.rerun.adapters.registry import case_for, case_from_files, missing_for_rerun
+from kernelindex.rerun.runtime.case import Protocol
 from kernelindex.sources.http import Fetcher
 from kernelindex.sources.remote import LFS_POINTER
 from kernelindex.sources.targets import Lookup

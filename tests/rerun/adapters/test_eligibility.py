@@ -5,9 +5,10 @@ import pytest
 
 from kernelindex.index.index import Index
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.cases import case_for
-from kernelindex.rerun.adapters.eligibility import (
+from kernelindex.rerun.adapters import library, liger
+from kernelindex.rerun.adapters.registry import (
     adapter_for,
+    case_for,
     missing_for_rerun,
     why_reference_only,
 )
@@ -48,13 +49,13 @@ def test_what_is_missing_is_said_by_the_facet_and_by_rerun(claim, words):
 def test_a_row_that_its_own_adapter_cannot_take_still_gets_a_local_reference():
     config = {"M": 8, "dtype": "torch.float32"}
     claim = liger_claims("softmax", "N", config, ours="liger_cutile")[0]
-    assert (missing_for_rerun(claim), adapter_for(claim)) == ([], "library")
+    assert (missing_for_rerun(claim), adapter_for(claim)) == ([], library)
     assert "liger_cutile softmax" in why_reference_only(claim)
 
 
 def test_it_imports_nothing_heavy():
     program = (
-        "import sys, kernelindex.rerun.adapters.eligibility;"
+        "import sys, kernelindex.rerun.adapters.registry;"
         "sys.exit(bool({'torch', 'httpx', 'yaml', 'pyarrow'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
@@ -64,5 +65,5 @@ def test_thirty_starter_claims_get_a_verdict_on_an_h100(tmp_path, monkeypatch):
     monkeypatch.delenv("KERNELINDEX_STARTER")
     with Index(tmp_path / "index.db") as index:
         claims = list(index.search("rerunnable:yes gpu:H100"))
-    cases = [case_for(claim) for claim in claims if adapter_for(claim) in ("liger", "library")]
+    cases = [case_for(claim) for claim in claims if adapter_for(claim) in (liger, library)]
     assert sum(case.reference_only is None for case in cases) >= 30

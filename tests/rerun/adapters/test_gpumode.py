@@ -4,8 +4,8 @@ import pytest
 
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters import gpumode
-from kernelindex.rerun.adapters.cases import case_for, case_from_files
-from kernelindex.rerun.case import Protocol
+from kernelindex.rerun.adapters.registry import case_for, case_from_files
+from kernelindex.rerun.runtime.case import Protocol
 from tests.rerun.adapters.entries import assert_measured_elsewhere, commit_tree, write_tree
 from tests.rerun.lab import ANY_SPEED, assert_invalid
 from tests.support import claim_of

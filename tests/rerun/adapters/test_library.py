@@ -2,9 +2,8 @@ import pytest
 import torch
 
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.cases import case_for
 from kernelindex.rerun.adapters.drivers import drive_library
-from kernelindex.rerun.adapters.eligibility import why_reference_only
+from kernelindex.rerun.adapters.registry import case_for, why_reference_only
 from tests.rerun.adapters.entries import assert_measured_elsewhere
 from tests.rerun.lab import assert_accepted
 from tests.support import claim_of

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from kernelindex.rerun.adapters.cases import case_for
+from kernelindex.rerun.adapters.registry import case_for
 from kernelindex.rerun.run import run_case
 from tests.rerun.adapters.entries import assert_measured_elsewhere, liger_claims, with_provenance
 from tests.rerun.lab import QUICK, assert_invalid

@@ -6,10 +6,9 @@ import pytest
 
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.fleet import local
-from kernelindex.rerun.fleet.dispatch import Unplaced, dispatch
-from kernelindex.rerun.fleet.pool import Device, Lost
-from kernelindex.rerun.fleet.wording import batch_plan_text
-from kernelindex.rerun.harness.options import Options
+from kernelindex.rerun.fleet.batch import batch_plan_text
+from kernelindex.rerun.fleet.dispatch import Device, Lost, Unplaced, dispatch
+from kernelindex.rerun.runtime.records import Options
 from tests.rerun.lab import H100, ON_H100, case_of
 
 SXM = {**H100, "sandbox": "bubblewrap"}

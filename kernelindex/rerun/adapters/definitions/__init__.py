@@ -1,1 +1,0 @@
-"""FlashInfer-Bench and SOL-ExecBench entries: a definition, its workloads and a solution."""

@@ -1,0 +1,101 @@
+"""Where an entry's files are: in a folder of the user's, or in a repository at a commit."""
+
+import re
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from kernelindex.model.claim import Claim
+from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.parsing import read_source
+from kernelindex.rerun.runtime.case import is_inner_path
+from kernelindex.sources.addresses import hide_credentials
+
+if TYPE_CHECKING:
+    from kernelindex.sources.targets import Lookup
+
+
+class Location(ABC):
+    """A tree of files. Paths are POSIX ones, from its top."""
+
+    @abstractmethod
+    def describe(self, path: str) -> str:
+        """How the user is told where a file comes from."""
+
+    @abstractmethod
+    def files(self, folder: str) -> list[str]:
+        """Every file under a folder, at any depth."""
+
+    @abstractmethod
+    def _locate(self, path: str) -> Path | None: ...
+
+    def find(self, path: str) -> Path | None:
+        """A file's bytes on this machine, or None if the location has no such file."""
+        return self._locate(path) if is_inner_path(path) else None
+
+    def require(self, path: str) -> Path:
+        file = self.find(path)
+        if file is None:
+            raise InputError(f"{self.describe(path)}: no such file. Give the entry with --entry.")
+        return file
+
+    def text(self, path: str) -> str:
+        return read_source(self.require(path))
+
+
+class Folder(Location):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder.absolute()
+
+    def describe(self, path: str) -> str:
+        return str(self._folder / path)
+
+    def files(self, folder: str) -> list[str]:
+        found = (path for path in (self._folder / folder).rglob("*") if path.is_file())
+        return sorted(path.relative_to(self._folder).as_posix() for path in found)
+
+    def _locate(self, path: str) -> Path | None:
+        try:
+            return self._folder / path if (self._folder / path).is_file() else None
+        except OSError:  # a name that is too long, or a folder that cannot be read
+            return None
+
+
+def shown_address(address: str) -> str:
+    """An address without user, query and fragment, any of which can hold a token."""
+    if "://" not in address:
+        return address
+    return re.split(r"[?#]", hide_credentials(address))[0]
+
+
+@dataclass(frozen=True)
+class EntryFiles:
+    """The files that the user gave for a claim, and the means to fetch the others."""
+
+    entry: Path | None  # stands in for the claim's pinned source
+    solution: Path | None  # stands in for the code that the claim measured
+    lookup: "Lookup"
+
+    def repository(self, address: str, commit: str) -> Location:
+        from kernelindex.rerun.adapters.pinned import pinned  # which loads the HTTP client
+
+        return pinned(address, commit, self.lookup)
+
+    def location_of(self, claim: Claim) -> tuple[Location, PurePosixPath]:
+        """The location that holds a claim's document, and the document's path there."""
+        provenance = claim.provenance
+        path = PurePosixPath(provenance.path or "")
+        if is_pinned(claim):
+            return self.repository(provenance.repository or "", provenance.commit or ""), path
+        return Folder(Path("/")), PurePosixPath(*path.parts[1:])
+
+
+def is_pinned(claim: Claim) -> bool:
+    provenance = claim.provenance
+    return bool(provenance.commit and provenance.repository and not provenance.uncommitted)
+
+
+def is_on_disk(claim: Claim) -> bool:
+    path = claim.provenance.path or ""
+    return claim.provenance.source_kind == "local" and path.startswith("/") and "!/" not in path

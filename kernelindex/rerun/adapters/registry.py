@@ -1,0 +1,141 @@
+"""What an adapter is, the list of them, and which of them takes a claim or an entry."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, get_args, runtime_checkable
+
+from kernelindex.model.claim import Claim
+from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters import definitions, gpumode, kernelbench, library, liger
+from kernelindex.rerun.adapters.definition_records import PROBLEM_FILE
+from kernelindex.rerun.adapters.locations import EntryFiles
+from kernelindex.rerun.runtime.case import Case, CaseMetric, Claimed
+
+if TYPE_CHECKING:
+    from kernelindex.sources.targets import Lookup
+
+_NEEDS_RECIPE = "It needs a recipe, which `kernelindex rerun --init ID` drafts."
+
+
+class Adapter(Protocol):
+    """A module that turns one kind of claim into a case, without running any of its code.
+
+    `recognises` and `missing` touch no file and no network. They look at a claim's series and the
+    names of its axes, never at its sizes, so that one claim can answer for a whole sweep.
+    """
+
+    def recognises(self, claim: Claim) -> bool:
+        """Whether the claim is of this adapter's kind, going by what its reader recorded."""
+
+    def missing(self, claim: Claim) -> list[str]:
+        """What a recognised claim lacks for a rerun, in sentences. Empty if it lacks nothing."""
+
+    def claim_case(self, claim: Claim, files: EntryFiles) -> Case:
+        """Build the case, fetching its files if need be. Raises InputError or FetchError."""
+
+
+@runtime_checkable
+class SuiteAdapter(Adapter, Protocol):
+    """The adapter of a benchmark suite, which also takes a problem and a solution from the user."""
+
+    def is_entry(self, path: Path) -> bool:
+        """Whether this file or folder holds a problem in the suite's format."""
+
+    def entry_case(self, entry: Path, solution: Path | None, claimed: Claimed) -> Case:
+        """Build a case of the problem, as a claim about this machine."""
+
+
+# In order of preference. The library is last, since it only stands in for a source's own code.
+ADAPTERS: tuple[Adapter, ...] = (liger, definitions, kernelbench, gpumode, library)
+_SUITES = [adapter for adapter in ADAPTERS if isinstance(adapter, SuiteAdapter)]
+
+
+def adapter_for(claim: Claim) -> Adapter | None:
+    """The first adapter that recognises the claim and needs nothing more."""
+    if _unmeasurable(claim):
+        return None
+    return next((one for one in ADAPTERS if one.recognises(claim) and not one.missing(claim)), None)
+
+
+def missing_for_rerun(claim: Claim) -> list[str]:
+    """Empty if `kernelindex rerun ID` can measure it with no recipe and no further file."""
+    if lacks := _unmeasurable(claim):
+        return lacks
+    if adapter_for(claim):
+        return []
+    adapter = _first_to_recognise(claim)
+    if adapter is None:
+        return ["The claim comes with no code that could be run as it is.", _NEEDS_RECIPE]
+    lacks = adapter.missing(claim)
+    return lacks if adapter in _SUITES else [*lacks, _NEEDS_RECIPE]
+
+
+def why_reference_only(claim: Claim) -> str | None:
+    """For a rerunnable claim: why its rerun is only a local reference, or None for a verdict."""
+    return library.why_reference_only(claim) if adapter_for(claim) is library else None
+
+
+def case_for(
+    claim: Claim,
+    entry: Path | None = None,
+    solution: Path | None = None,
+    lookup: "Lookup | None" = None,
+) -> Case:
+    """`entry` stands in for the claim's pinned source, and `solution` for the code it measured.
+
+    Raises InputError to say what is missing, and FetchError if the source cannot be reached.
+    """
+    if lookup is None:
+        from kernelindex.sources.targets import Lookup
+
+        with Lookup() as opened:
+            return case_for(claim, entry, solution, opened)
+    _require_existing(entry, solution)
+    is_given = bool(entry or solution)
+    if lacks := _unmeasurable(claim) if is_given else missing_for_rerun(claim):
+        raise InputError(" ".join(lacks))
+    adapter = _first_to_recognise(claim) if is_given else adapter_for(claim)
+    if adapter is None or (is_given and adapter not in _SUITES):
+        raise InputError(
+            "--entry and --solution are for claims of FlashInfer-Bench, SOL-ExecBench, "
+            "KernelBench and GPU MODE. For this one, give your code in a --recipe."
+        )
+    return adapter.claim_case(claim, EntryFiles(entry, solution, lookup))
+
+
+def case_from_files(entry: Path, solution: Path | None, claimed: Claimed | None) -> Case:
+    """A problem in any of the formats, as a claim about this machine."""
+    _require_existing(entry, solution)
+    claimed = claimed or Claimed("speedup" if solution else "latency", None)
+    if claimed.metric not in ("speedup", "latency"):
+        raise InputError("An entry does not state its work. Give --claimed a speedup or a time.")
+    if claimed.metric == "speedup" and solution is None:
+        raise InputError("A speedup needs code to set against the problem's. Give --solution.")
+    # From the end, so that a folder with both a task.yml and a definition is a GPU MODE task.
+    for adapter in reversed(_SUITES):
+        if adapter.is_entry(entry):
+            return adapter.entry_case(entry, solution, claimed)
+    raise InputError(
+        f"{entry}: is not an entry. Give a KernelBench problem's .py file, or a folder with "
+        f"{PROBLEM_FILE}, definitions/ or {gpumode.TASK_FILE}."
+    )
+
+
+def _first_to_recognise(claim: Claim) -> Adapter | None:
+    return next((adapter for adapter in ADAPTERS if adapter.recognises(claim)), None)
+
+
+def _unmeasurable(claim: Claim) -> list[str]:
+    """Why no adapter and no file could make the claim measurable."""
+    if claim.metric not in get_args(CaseMetric):
+        return [f"A rerun measures speed, and this is a {claim.metric} figure."]
+    if claim.value is None:
+        return ["The figure's unit is unknown. Set it with `kernelindex correct`."]
+    if (claim.gpu_count or 1) > 1:
+        return [f"A rerun uses one GPU, and the claim is about {claim.gpu_count}."]
+    return []
+
+
+def _require_existing(*paths: Path | None) -> None:
+    for path in paths:
+        if path and not path.exists():
+            raise InputError(f"{path}: no such file or folder. Check the path.")

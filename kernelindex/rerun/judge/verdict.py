@@ -1,0 +1,244 @@
+"""From a measurement to a verdict. This is pure, so a bundle's result is judged like any other."""
+
+from dataclasses import dataclass, field, replace
+
+from kernelindex.model.errors import InputError
+from kernelindex.model.terms import Verdict
+from kernelindex.model.units import BASE_UNITS, format_value
+from kernelindex.rerun.judge.checks import check_peak, check_problem
+from kernelindex.rerun.judge.hardware import differences, hardware_mismatch, is_other_architecture
+from kernelindex.rerun.result import Reading, Rerun
+from kernelindex.rerun.runtime.case import Case, Protocol
+from kernelindex.rerun.runtime.estimate import Estimate, SampleSet, bootstrap, outcome_of, threshold
+from kernelindex.rerun.runtime.records import Check, CheckStatus, Measurement
+from kernelindex.rerun.runtime.timing_checks import check_timings
+
+# Without all of these, a measurement was cut short or is not one of ours.
+_REQUIRED_CHECKS = {"correctness", "precision", "sensitivity", "timed_outputs", "integrity"}
+_OUTPUT_CHECKS = {"correctness", "precision", "varied_inputs", "timed_outputs"}
+
+
+@dataclass
+class _Evidence:
+    checks: list[Check]
+    failure: str | None = None
+    figure: Estimate | None = None
+    protocols: list[Reading] = field(default_factory=list)
+    workloads: list[Reading] = field(default_factory=list)
+    stronger: list[Reading] = field(default_factory=list)
+    control: Reading | None = None
+    command_figures: list[float] = field(default_factory=list)
+
+
+def judge(case: Case, measurement: Measurement) -> Rerun:
+    """Compute the figure and its interval, run the checks on them, and decide the verdict."""
+    evidence = _Evidence(list(measurement.checks), measurement.failure)
+    if not (measurement.failure or measurement.invalid):
+        (_read_command if case.command else _read_samples)(case, measurement, evidence)
+    if evidence.figure:
+        evidence.checks += check_timings(case, measurement)
+        evidence.checks += filter(
+            None, (check_peak(case, measurement), check_problem(case, measurement))
+        )
+    verdict, reasons = _decide(case, measurement, evidence)
+    figure = evidence.figure
+    return Rerun(
+        claim_id=case.claimed.claim_id,
+        title=case.title,
+        verdict=verdict,
+        reasons=reasons,
+        metric=case.claimed.metric,
+        unit=BASE_UNITS[case.claimed.metric],
+        claimed=case.claimed.value,
+        measured=figure.value if figure else None,
+        interval=(figure.low, figure.high) if figure else None,
+        tolerance=case.claimed.tolerance,
+        checks=evidence.checks,
+        environment={**measurement.environment, **_device_state(measurement)},
+        differences=differences(case, measurement.environment),
+        reference_only=case.reference_only,
+        protocols=evidence.protocols,
+        workloads=evidence.workloads,
+        stronger=evidence.stronger,
+        control=evidence.control,
+        samples=measurement.samples,
+        command_figures=evidence.command_figures,
+        kind=case.kind,
+        origins=list(case.origins),
+        case_sha256=case.sha256,
+    )
+
+
+def _device_state(measurement: Measurement) -> dict[str, object]:
+    if not measurement.on_gpu:
+        return {}
+    return {"throttling": measurement.throttling, "load": [vars(seen) for seen in measurement.load]}
+
+
+def _reading(
+    label: str, figure: Estimate | None, timings: SampleSet, workload: int | None = None
+) -> list[Reading]:
+    if figure is None:
+        return []
+    reading = Reading(
+        label=label,
+        measured=figure.value,
+        interval=(figure.low, figure.high),
+        candidate_seconds=timings.seconds("candidate", workload),
+        baseline_seconds=timings.seconds("baseline", workload),
+    )
+    return [reading]
+
+
+def _read_samples(case: Case, measurement: Measurement, evidence: _Evidence) -> None:
+    timings = SampleSet(case, measurement)
+    is_checked = {check.name for check in measurement.checks} >= _REQUIRED_CHECKS
+    evidence.figure = timings.figure() if is_checked else None
+    if evidence.figure is None:
+        evidence.failure = "The measurement is incomplete."
+        return
+    evidence.protocols = _reading(str(Protocol(timer=timings.timer)), evidence.figure, timings)
+    _read_other_protocols(timings, evidence)
+    if len(case.workloads) > 1:
+        for at, workload in enumerate(case.workloads):
+            label = workload.label or f"workload {at}"
+            evidence.workloads += _reading(label, timings.figure(at), timings, at)
+    for name in dict.fromkeys(s.contest for s in measurement.samples if s.contest):
+        against = replace(timings, comparison=name)
+        evidence.stronger += _reading(name, against.ratio("baseline", "candidate"), against)
+    evidence.stronger.sort(key=lambda reading: reading.measured)
+    evidence.checks.append(_strongest_baseline(case, evidence))
+    if control := timings.control():
+        interval = (control.low, control.high)
+        evidence.control = Reading(label="control", measured=control.value, interval=interval)
+
+
+def _read_other_protocols(timings: SampleSet, evidence: _Evidence) -> None:
+    """The source's way of timing must lead to the same answer as ours."""
+    case, ours = timings.case, Protocol(timer=timings.timer)
+    assert evidence.figure
+    outcome = outcome_of(evidence.figure, case.claimed)
+    source = replace(timings, protocol=case.protocol or Protocol())
+    theirs = replace(source.protocol, timer=source.timer)
+    if theirs != ours and (figure := source.figure()):
+        evidence.protocols += _reading(f"the source's: {theirs}", figure, source)
+        detail = f"Timed as the source did ({theirs}), it is {figure.text(case.claimed.metric)}"
+        if outcome != "too close" and outcome_of(figure, case.claimed) != outcome:
+            detail += ", so the answer depends on how it is timed."
+            evidence.checks.append(Check("source_protocol", "doubt", detail))
+        else:
+            evidence.checks.append(Check("source_protocol", "passed", f"{detail}."))
+
+    host = replace(timings, protocol=Protocol(timer="host"))
+    if host.protocol not in (ours, theirs) and (figure := host.figure()):
+        evidence.protocols += _reading(f"end to end: {host.protocol}", figure, host)
+        empty = format_value(host.seconds("empty") or 0.0, "s")
+        detail = (
+            f"With launch costs it is {figure.text(case.claimed.metric)}; an empty call is {empty}."
+        )
+        end_to_end = outcome_of(figure, case.claimed)
+        status: CheckStatus = "passed" if end_to_end == outcome else "note"
+        # A source's own events count launches whenever its host cannot keep up with the device.
+        if (outcome, end_to_end) == ("falls short", "holds") and theirs.timer != "kernels":
+            status, detail = "doubt", f"The claim holds only end to end. {detail}"
+        evidence.checks.append(Check("launch_cost", status, detail))
+
+
+def _strongest_baseline(case: Case, evidence: _Evidence) -> Check:
+    if not evidence.stronger:
+        return Check("strongest_baseline", "note", "No other baseline was timed (see --compile).")
+    best = evidence.stronger[0]
+    detail = f"Against {best.label} the speedup is {format_value(best.measured, 'ratio')}."
+    assert evidence.figure
+    if case.claimed.metric == "speedup" and best.interval[1] < 0.9 * evidence.figure.low:
+        return Check("weak_baseline", "note", f"A faster baseline is at hand. {detail}")
+    return Check("strongest_baseline", "passed", detail)
+
+
+def _read_command(case: Case, measurement: Measurement, evidence: _Evidence) -> None:
+    from kernelindex.rerun.adapters.figures import figure_in
+
+    try:
+        figures = [figure_in(output, case) for output in measurement.command_outputs]
+    except InputError as error:
+        evidence.failure = str(error)
+        return
+    if len(figures) < 2 or min(figures) <= 0:
+        evidence.failure = "An interval needs at least two runs, each with a figure above zero."
+        return
+    evidence.command_figures, evidence.figure = figures, bootstrap(figures)
+    detail = "The figure is the command's own: its outputs and its timer were not checked."
+    evidence.checks.append(Check("own_benchmark", "note", detail))
+    if len(set(figures)) == 1:
+        detail = "Every run gave exactly the same figure. Make sure that the command measures it."
+        evidence.checks.append(Check("constant_figure", "note", detail))
+
+
+def _decide(case: Case, measurement: Measurement, evidence: _Evidence) -> tuple[Verdict, list[str]]:
+    def details(status: str) -> list[str]:
+        return [check.detail for check in evidence.checks if check.status == status]
+
+    if failed := [check for check in evidence.checks if check.status == "failed"]:
+        return _decide_on_faults(case, measurement, failed)
+    if evidence.figure is None:
+        return "failed", [evidence.failure or "Nothing was measured."]
+    measured = f"Measured {evidence.figure.text(case.claimed.metric)}"
+    if case.reference_only:
+        return "inconclusive", [f"{measured}, as a local reference.", case.reference_only]
+
+    outcome, line = outcome_of(evidence.figure, case.claimed), threshold(case.claimed)
+    if line is None:
+        return "inconclusive", [f"{measured}. Give --claimed for a verdict.", *details("doubt")]
+    relation = {"holds": "all of it meets", "falls short": "none of it meets"}
+    limit = format_value(line, BASE_UNITS[case.claimed.metric])
+    reasons = [
+        f"{measured}; {relation.get(outcome or '', 'it straddles')} the line of {limit}, "
+        f"which is {case.claimed.tolerance:.0%} short of the claim.",
+        *_caveats(case, evidence),
+    ]
+    if mismatch := hardware_mismatch(case.claimed, measurement.environment):
+        return "different_hardware", [mismatch, *reasons, *details("doubt")]
+    if doubts := details("doubt"):
+        return "inconclusive", [*doubts, *reasons]
+    if outcome == "too close":
+        return "inconclusive", reasons
+    return "reproduced" if outcome == "holds" else "not_reproduced", reasons
+
+
+def _decide_on_faults(
+    case: Case, measurement: Measurement, failed: list[Check]
+) -> tuple[Verdict, list[str]]:
+    faults = [check.detail for check in failed]
+    if case.reference_only:
+        return "failed", [*faults, case.reference_only]
+    # A kernel that is interpreted, or built for another architecture, may be right on its own.
+    is_emulated = not measurement.on_gpu and "TRITON_INTERPRET" in case.cpu_environment
+    mismatch = hardware_mismatch(case.claimed, measurement.environment)
+    if mismatch and (is_emulated or is_other_architecture(case.claimed, measurement.environment)):
+        return "different_hardware", [mismatch, *faults]
+    if case.other_answers and all(check.name in _OUTPUT_CHECKS for check in failed):
+        return "different_hardware" if mismatch else "inconclusive", [*faults, case.other_answers]
+    return "invalid", faults
+
+
+def _caveats(case: Case, evidence: _Evidence) -> list[str]:
+    """What a reader of the verdict alone would want to know."""
+    notable = ("weak_baseline", "own_benchmark", "constant_figure", "launch_cost", "determinism")
+    caveats = [
+        check.detail
+        for check in evidence.checks
+        if check.status == "note" and check.name in (*notable, "precision")
+    ]
+    claimed, figure = case.claimed, evidence.figure
+    if claimed.bound == "up_to":
+        caveats.append("The claim is a best case, which other shapes may reach or miss.")
+    if claimed.metric == "speedup" and figure and figure.low <= 1 < (claimed.value or 0):
+        caveats.append("The interval does not show that the candidate is faster at all.")
+    short = [
+        reading.label
+        for reading in evidence.workloads
+        if outcome_of(Estimate(reading.measured, *reading.interval), claimed) == "falls short"
+    ]
+    if claimed.metric == "speedup" and 0 < len(short) < len(evidence.workloads):
+        caveats.append(f"The claimed speedup is not reached on {'; '.join(short)}.")
+    return caveats

@@ -1,0 +1,181 @@
+"""From samples to a figure with a 95% interval."""
+
+import math
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kernelindex.rerun.runtime.case import Case, CaseMetric, Claimed, Protocol, TimerName
+from kernelindex.rerun.runtime.records import Measurement, Samples, Side
+
+Outcome = Literal["holds", "falls short", "too close"]
+
+_DRAWS = 2000
+_DRAWS_WITHIN_ROUND = 50
+# Student's t at 97.5%, for 1 to 10 degrees of freedom.
+_T = (12.71, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
+_STATISTICS: dict[str, Callable[[Sequence[float]], float]] = {
+    "median": statistics.median,
+    "mean": statistics.fmean,
+    "min": min,
+}
+# As in `model.units`, which the runtime cannot import. The largest unit of each metric comes first.
+_UNITS = {
+    "speedup": {"x": 1.0},
+    "latency": {" s": 1.0, " ms": 1e-3, " µs": 1e-6, " ns": 1e-9},
+    "throughput": {" items/s": 1.0},
+    "flops": {" PFLOP/s": 1e15, " TFLOP/s": 1e12, " GFLOP/s": 1e9, " FLOP/s": 1.0},
+    "bandwidth": {" TB/s": 1e12, " GB/s": 1e9, " MB/s": 1e6, " B/s": 1.0},
+}
+
+
+def figure_text(value: float, metric: CaseMetric) -> str:
+    """Format a figure that is in base units, such as "21 µs" for a latency of 0.000021."""
+    units = list(_UNITS[metric].items())
+    name, size = next((unit for unit in units if abs(value) >= unit[1]), units[-1])
+    number = value / size
+    return f"{number:,.0f}{name}" if abs(number) >= 1000 else f"{number:.4g}{name}"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    def text(self, metric: CaseMetric) -> str:
+        value, low, high = (figure_text(x, metric) for x in (self.value, self.low, self.high))
+        return f"{value} (95% interval {low} to {high})"
+
+
+def bootstrap(rounds: Sequence[float], redrawn: Sequence[Sequence[float]] = ()) -> Estimate:
+    """The geometric mean of two or more rounds' figures, resampling rounds and then calls.
+
+    `redrawn` holds, for each round, its figure on resampled calls. A bootstrap of so few rounds is
+    too narrow, so it is widened by the ratio of Student's t to the normal quantile.
+    """
+    count = len(rounds)
+    pools = [[math.log(x) for x in pool] for pool in redrawn or [[figure] for figure in rounds]]
+    chance = random.Random(0)
+    means = sorted(
+        sum(chance.choice(pool) for pool in chance.choices(pools, k=count)) / count
+        for _ in range(_DRAWS)
+    )
+    centre = statistics.fmean(map(math.log, rounds))
+    widening = _T[min(count - 1, len(_T)) - 1] / 1.96 * math.sqrt(count / (count - 1))
+    below = max(0.0, centre - means[int(0.025 * _DRAWS)]) * widening
+    above = max(0.0, means[int(0.975 * _DRAWS)] - centre) * widening
+    return Estimate(math.exp(centre), math.exp(centre - below), math.exp(centre + above))
+
+
+def threshold(claimed: Claimed) -> float | None:
+    """The worst figure that is still within tolerance of the claim."""
+    if claimed.value is None:
+        return None
+    sign = 1 if claimed.metric == "latency" else -1
+    return claimed.value * (1 + sign * claimed.tolerance)
+
+
+def outcome_of(estimate: Estimate, claimed: Claimed) -> Outcome | None:
+    """Which side of the threshold the whole interval is on. None if nothing is claimed."""
+    line = threshold(claimed)
+    if line is None:
+        return None
+    if claimed.metric == "latency":
+        holds, falls_short = estimate.high <= line, estimate.low > line
+    else:
+        holds, falls_short = estimate.low >= line, estimate.high < line
+    return "holds" if holds else "falls short" if falls_short else "too close"
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    """The samples of one protocol, against the case's baseline or one stronger baseline."""
+
+    case: Case
+    measurement: Measurement
+    protocol: Protocol = field(default_factory=Protocol)
+    comparison: str | None = None  # the stronger baseline's name
+
+    @property
+    def timer(self) -> TimerName:
+        return self.protocol.timer if self.measurement.on_gpu else "host"
+
+    def of(self, side: Side, workload: int | None = None) -> list[Samples]:
+        wanted = (side, self.timer, self.protocol.cache, self.comparison)
+        return [
+            samples
+            for samples in self.measurement.samples
+            if (samples.side, samples.timer, samples.cache, samples.contest) == wanted
+            and samples.seconds
+            and workload in (None, samples.workload)
+        ]
+
+    def seconds(self, side: Side, workload: int | None = None) -> float | None:
+        """A side's typical time."""
+        rounds = [_STATISTICS[self.protocol.statistic](s.seconds) for s in self.of(side, workload)]
+        return statistics.geometric_mean(rounds) if rounds else None
+
+    def figure(self, workload: int | None = None) -> Estimate | None:
+        """The claim's metric, over all workloads as the source aggregates them, or on one."""
+        if self.case.claimed.metric == "speedup":
+            return self.ratio("baseline", "candidate", workload)
+        return self._estimate(None, "candidate", workload)
+
+    def control(self) -> Estimate | None:
+        """One entry against itself in another process, which should give 1."""
+        return self.ratio("control", "baseline" if self.case.baseline else "candidate")
+
+    def ratio(self, top: Side, bottom: Side, workload: int | None = None) -> Estimate | None:
+        return self._estimate(top, bottom, workload)
+
+    def _estimate(self, top: Side | None, bottom: Side, only: int | None) -> Estimate | None:
+        workloads = range(len(self.case.workloads)) if only is None else [only]
+        sides = [bottom, top] if top else [bottom]
+        calls = {(s.round, s.side, s.workload): s.seconds for side in sides for s in self.of(side)}
+        rounds = [
+            number
+            for number in sorted({key[0] for key in calls})
+            if all((number, side, workload) in calls for side in sides for workload in workloads)
+        ]
+        if len(rounds) < 2:
+            return None
+        chance = random.Random(0)
+
+        def figure(number: int, redraw: bool) -> float:
+            figures = []
+            for at in workloads:
+                pairs = list(zip(*(calls[number, side, at] for side in sides), strict=False))
+                pairs = chance.choices(pairs, k=len(pairs)) if redraw else pairs
+                figures.append(self._ratio_of(pairs) if top else self._absolute_of(pairs, at))
+            return self._aggregate(figures, top)
+
+        return bootstrap(
+            [figure(number, False) for number in rounds],
+            [[figure(number, True) for _ in range(_DRAWS_WITHIN_ROUND)] for number in rounds],
+        )
+
+    def _ratio_of(self, pairs: list[tuple[float, ...]]) -> float:
+        """The calls of an interleaved pair met the same conditions, so take the median ratio."""
+        if self.protocol.statistic == "median":
+            return statistics.median(top / bottom for bottom, top in pairs)
+        bottom, top = map(_STATISTICS[self.protocol.statistic], zip(*pairs, strict=True))
+        return top / bottom
+
+    def _absolute_of(self, pairs: list[tuple[float, ...]], workload: int) -> float:
+        seconds = _STATISTICS[self.protocol.statistic]([pair[0] for pair in pairs])
+        if self.case.claimed.metric == "latency":
+            return seconds
+        return (self.case.work(self.case.workloads[workload]) or 1.0) / seconds
+
+    def _aggregate(self, figures: list[float], top: Side | None) -> float:
+        how = "geomean" if top == "control" else self.case.aggregate
+        if how == "geomean":
+            return statistics.geometric_mean(figures)
+        if how == "mean":
+            return statistics.fmean(figures)
+        if how == "last":
+            return figures[-1]
+        return min(figures) if self.case.claimed.metric == "latency" and not top else max(figures)

@@ -1,0 +1,1 @@
+"""What runs inside the sandbox. Only this part of the runtime imports torch."""

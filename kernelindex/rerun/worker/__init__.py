@@ -1,1 +1,0 @@
-"""What runs inside the sandbox. It needs only the standard library of Python 3.10, and torch."""
