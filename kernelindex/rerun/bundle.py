@@ -20,6 +20,8 @@ from kernelindex.model.limits import MAX_FILE_BYTES
 from kernelindex.model.notes import Note
 from kernelindex.rerun.adapters.claimed import claimed_from
 from kernelindex.rerun.adapters.locations import shown_address
+from kernelindex.rerun.adapters.parsing import first_problem
+from kernelindex.rerun.jobs import store_rerun
 from kernelindex.rerun.judge.verdict import judge
 from kernelindex.rerun.result import Rerun
 from kernelindex.rerun.run import check_out, install
@@ -76,7 +78,7 @@ For the verdict, take result.json back and run: kernelindex import result.json
 
 
 def bundled_case(case: Case) -> Case:
-    """The case as it travels. Its code is in the bundle, so it needs no path and no address."""
+    """The case without this machine's paths and addresses, since its code is in the bundle."""
     command = case.command
     origins = [f"{SOURCES_FOLDER}/ in the bundle"] if case.files else []
     if command:
@@ -162,7 +164,7 @@ class _ResultFile(BaseModel):
 
 
 def write_bundle(store: Store, case: Case, folder: Path, options: Options, progress: Note) -> None:
-    """None of the case's code is run. The folder appears whole, or not at all."""
+    """Write the bundle, running none of its code. The folder appears whole, or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: already holds something. Name a new or an empty folder.")
     try:
@@ -226,9 +228,8 @@ def import_result(store: Store, path: Path, runner: str | None = None) -> tuple[
     # A bundle of the first release left nothing out, and is marked with a 1.
     restored = json.loads(left_out) if isinstance(left_out, str) else {}
     rerun = rerun.model_copy(update=known | restored)
-    record = rerun.model_dump(mode="json")
     if left_out:
-        return rerun, store.add_rerun(rerun.claim_id, rerun.verdict, record, rerun.uid)
+        return rerun, store_rerun(store, rerun)
     foreign = StoredRerun(
         uid=rerun.uid,
         claim_id=rerun.claim_id,
@@ -237,7 +238,7 @@ def import_result(store: Store, path: Path, runner: str | None = None) -> tuple[
         imported=True,
         index_id=_bundle_key(result.case),
         runner=runner,
-        result=record,
+        result=rerun.model_dump(mode="json"),
     )
     with store.writing() as connection:
         return rerun, insert_rerun(connection, foreign)
@@ -251,8 +252,6 @@ def _read_result(path: Path) -> _ResultFile:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = "/".join(map(str, problem["loc"])) or "the file"
         raise InputError(
-            f"{path}: {place}: {problem['msg']}. Copy the result again, or run the bundle again."
+            f"{path}: {first_problem(error)}. Copy the result again, or run the bundle again."
         ) from error

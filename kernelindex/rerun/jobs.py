@@ -38,12 +38,6 @@ class Recipe:
         trusted = self.is_local_file and not fetches
         return replace(case, origins=(self.origin, *case.origins), trusted=trusted)
 
-    def store_with(self, store: Store, claim_id: str) -> None:
-        with store.writing():
-            for name, text in self.helpers.items():
-                store.add_recipe(claim_id, f"{self.name}{_BESIDE}{name}", text)
-            store.add_recipe(claim_id, self.name, self.text)
-
 
 def read_recipe(path: Path) -> Recipe:
     if path.suffix not in (".py", ".toml"):
@@ -80,8 +74,12 @@ class Job:
     recipe: Recipe | None = None  # to be stored with the claim, once the user has chosen to run it
 
     def keep_recipe(self, store: Store) -> None:
-        if self.recipe and self.case.claimed.claim_id:
-            self.recipe.store_with(store, self.case.claimed.claim_id)
+        recipe, claim_id = self.recipe, self.case.claimed.claim_id
+        if recipe and claim_id:
+            with store.writing():
+                for name, text in recipe.helpers.items():
+                    store.add_recipe(claim_id, f"{recipe.name}{_BESIDE}{name}", text)
+                store.add_recipe(claim_id, recipe.name, recipe.text)
 
 
 def local_job(
@@ -105,7 +103,7 @@ def job_for(
     solution: Path | None = None,
     lookup: Lookup | None = None,
 ) -> Job | Rerun:
-    """By the recipe given, a stored one, or an adapter. A `failed` rerun says what is missing."""
+    """Use the given recipe, a stored one, or an adapter. A `failed` rerun says what is missing."""
     if recipe:
         named = None if recipe.exists() else stored_recipe(store, claim.id, str(recipe))
         chosen = named or read_recipe(recipe)

@@ -1,1 +1,1 @@
-"""Adapters shift an entry, in the format of its source, into a `Case` without running it."""
+"""Adapters turn an entry, in the format of its source, into a `Case` without running it."""

@@ -17,7 +17,7 @@ _HOST_TIMERS = re.compile(r"host|wall|cpu|perf_counter|timeit", re.IGNORECASE)
 
 
 def claimed_from(claim: Claim) -> Claimed:
-    """A range is tested at its less favourable end."""
+    """The claim's figure and conditions. A range is tested at its less favourable end."""
     if claim.metric not in get_args(CaseMetric):
         raise InputError(
             f"{claim.id}: a rerun measures speed, and this is a {claim.metric} figure."

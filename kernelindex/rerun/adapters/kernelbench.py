@@ -135,8 +135,9 @@ def _confirm_identity(claim: Claim, location: Location, path: str, *, is_given: 
         return doubt if is_given else None
     if stated not in {f"sha256:{_digest(form)}" for form in (data, data.replace(b"\r\n", b"\n"))}:
         commit = claim.provenance.commit
+        when = f" at {commit[:12]}" if commit else ""
         raise InputError(
-            f"{location.describe(path)}: is not the problem that was timed, whose hash is {stated}. "
-            f"Give the file as it was{f' at {commit[:12]}' if commit else ''} with --entry."
+            f"{location.describe(path)}: is not the problem that was timed, whose hash is "
+            f"{stated}. Give the file as it was{when} with --entry."
         )
     return None

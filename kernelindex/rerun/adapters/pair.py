@@ -8,7 +8,12 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue, PositiveFloat, ValidationError
 
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.parsing import parse_python, read_source, top_level_names
+from kernelindex.rerun.adapters.parsing import (
+    first_problem,
+    parse_python,
+    read_source,
+    top_level_names,
+)
 from kernelindex.rerun.runtime.case import (
     Aggregate,
     Case,
@@ -125,10 +130,9 @@ def _settings(tree: ast.Module, shown: str, work: str | None) -> _Settings:
     try:
         return _Settings(**values)
     except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
+        line = lines[str(error.errors()[0]["loc"][0])]
         raise InputError(
-            f"{shown}, line {lines[str(problem['loc'][0])]}: {place}: {problem['msg']}. "
+            f"{shown}, line {line}: {first_problem(error)}. "
             "Correct this setting, or give the constant another name."
         ) from error
 

@@ -32,10 +32,14 @@ def validate(model: type[Model], value: Any, where: str) -> Model:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        problem = error.errors()[0]
-        field = ".".join(map(str, problem["loc"])) or "the whole file"
-        message = problem["msg"].removeprefix("Value error, ")
-        raise InputError(f"{where}: {field}: {message}. Correct it.") from error
+        raise InputError(f"{where}: {first_problem(error)}. Correct it.") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    """The first field that is wrong, and why."""
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"])) or "the whole file"
+    return f"{field}: {problem['msg'].removeprefix('Value error, ')}"
 
 
 def parse_json(text: str, where: str) -> Any:

@@ -32,9 +32,9 @@ class BatchPlan:
 
 
 class Batch:
-    """A batch names each result after itself and the claim.
+    """A resumable run of one query. Each result's uid is a hash of the batch and the claim.
 
-    So it can tell which claims it has done, and the index refuses a second result for one.
+    So the index shows which claims are done, and refuses a second result for one.
     """
 
     def __init__(self, store: Store, query: str, options: Options, *, again: bool = False) -> None:

@@ -16,7 +16,7 @@ _MOST_ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Device:
-    """A place for one job at a time."""
+    """A GPU or a CPU, which runs one job at a time."""
 
     name: str
     environment: dict[str, Any] = field(compare=False)  # as the probe describes it
@@ -62,7 +62,7 @@ class Unplaced:
 
 
 def by_hardware(cases: Iterable[Case]) -> list[deque[Case]]:
-    """Cases about the same part can go to the same devices."""
+    """Group cases by the GPU that they are about, since each group suits the same devices."""
     queues: dict[tuple[object, ...], deque[Case]] = {}
     for case in cases:
         claimed = case.claimed

@@ -61,7 +61,7 @@ def _above_bandwidth(moved: float, seconds: float, limits: Peak) -> Check | None
 
 
 def check_problem(case: Case, measurement: Measurement) -> Check | None:
-    """A recipe is written by hand, so it may time another problem than the claim's."""
+    """Check that a pair recipe's inputs have the claim's sizes and dtype."""
     claimed, tensors = case.claimed, [tensor for row in _inputs(measurement) for tensor in row]
     if case.kind != "pair" or not tensors or not (claimed.shape or claimed.dtype):
         return None

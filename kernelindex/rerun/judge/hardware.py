@@ -70,7 +70,7 @@ def is_other_architecture(claimed: Claimed, environment: dict[str, Any]) -> bool
 
 
 def _family(arch: str | None) -> str | None:
-    """sm_90a is a target for sm_90. The letter of gfx90a is part of its name."""
+    """Drop a target's suffix, so that sm_90a is sm_90. The a of gfx90a is part of its name."""
     return re.sub(r"^(sm_\d+)[af]$", r"\1", arch) if arch else None
 
 

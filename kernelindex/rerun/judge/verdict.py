@@ -114,7 +114,7 @@ def _read_samples(case: Case, measurement: Measurement, evidence: _Evidence) -> 
 
 
 def _read_other_protocols(timings: SampleSet, evidence: _Evidence) -> None:
-    """The source's way of timing must lead to the same answer as ours."""
+    """Add the figure as the source timed it and end to end, and doubt a different outcome."""
     case, ours = timings.case, Protocol(timer=timings.timer)
     assert evidence.figure
     outcome = outcome_of(evidence.figure, case.claimed)

@@ -47,7 +47,7 @@ def _control(timings: SampleSet) -> Check | None:
 
 
 def _drift(timings: SampleSet) -> Check | None:
-    """A figure that moves one way within the rounds had not warmed up, or was heating up."""
+    """Doubt a figure that drifts within rounds: the device was warming up or overheating."""
     for workload in range(len(timings.case.workloads)):
         rounds = [samples.seconds for samples in timings.of("candidate", workload)]
         if timings.case.claimed.metric == "speedup":
@@ -63,7 +63,7 @@ def _drift(timings: SampleSet) -> Check | None:
 
 
 def _streams(timings: SampleSet) -> Check | None:
-    """Work that the events miss still delays a device-wide synchronisation."""
+    """Find work on other streams, which events miss but a device-wide synchronisation awaits."""
     host = _on_host(timings)
 
     def gap(side: Side, workload: int) -> float | None:
@@ -74,8 +74,6 @@ def _streams(timings: SampleSet) -> Check | None:
         ]
         return median(gaps) if gaps else None
 
-    if not timings.measurement.on_gpu:
-        return None
     for workload in range(len(timings.case.workloads)):
         for side in _sides(timings):
             missed, usual = gap(side, workload), gap("empty", workload)
@@ -101,7 +99,7 @@ def _streams(timings: SampleSet) -> Check | None:
 
 
 def _parent_clock(timings: SampleSet) -> Check | None:
-    """Messages and load add to the parent's time, so only an excess on every call is telling."""
+    """Compare reported times with the parent's clock. Only an excess on every call counts."""
     host = _on_host(timings)
 
     def excesses(side: Side, workload: int) -> list[float]:
@@ -129,8 +127,6 @@ def _parent_clock(timings: SampleSet) -> Check | None:
 
 
 def _clocks(timings: SampleSet) -> Check | None:
-    if not timings.measurement.on_gpu:
-        return None
     readings = {
         side: [mhz for s in timings.of(side) for mhz in s.clocks_mhz] for side in _sides(timings)
     }
@@ -149,8 +145,6 @@ def _clocks(timings: SampleSet) -> Check | None:
 
 def _throttling(timings: SampleSet) -> Check | None:
     reasons = timings.measurement.throttling
-    if not timings.measurement.on_gpu:
-        return None
     if reasons is None:
         return Check("throttling", "note", "Throttling could not be read.")
     if not reasons:
@@ -162,8 +156,6 @@ def _throttling(timings: SampleSet) -> Check | None:
 
 def _gpu_load(timings: SampleSet) -> Check | None:
     load = timings.measurement.load
-    if not timings.measurement.on_gpu:
-        return None
     for seen in load:
         if (seen.utilization or 0) > _BUSY_GPU:
             detail = (
@@ -182,7 +174,7 @@ def _gpu_load(timings: SampleSet) -> Check | None:
 
 def _cpu_load(timings: SampleSet) -> Check | None:
     timed = [samples for side in _sides(timings) for samples in timings.of(side)]
-    if timings.measurement.on_gpu or not timed:
+    if not timed:
         return None
     waited = sum(sum(samples.waited_seconds) for samples in timed)
     share = waited / (waited + sum(sum(samples.seconds) for samples in timed))
@@ -223,11 +215,14 @@ def _tolerance(timings: SampleSet) -> Check | None:
     return Check("tolerance", "doubt", detail)
 
 
-_TIMING_RULES = (_control, _drift, _streams, _parent_clock, _clocks, _throttling, _cpu_load)
-_GENERAL_RULES: tuple[Callable[[SampleSet], Check | None], ...] = (_gpu_load, _settings, _tolerance)
-
-
 def check_timings(case: Case, measurement: Measurement) -> Iterator[Check]:
+    """Run the checks that apply. A command times itself, so only its surroundings are checked."""
+    rules: list[Callable[[SampleSet], Check | None]]
+    if case.command:
+        rules = [_gpu_load] if measurement.on_gpu else []
+    elif measurement.on_gpu:
+        rules = [_control, _drift, _streams, _parent_clock, _clocks, _throttling, _gpu_load]
+    else:
+        rules = [_control, _drift, _parent_clock, _cpu_load]
     timings = SampleSet(case, measurement)
-    rules = _GENERAL_RULES if case.command else (*_TIMING_RULES, *_GENERAL_RULES)
-    return filter(None, (rule(timings) for rule in rules))
+    return filter(None, (rule(timings) for rule in (*rules, _settings, _tolerance)))

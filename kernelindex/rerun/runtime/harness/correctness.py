@@ -1,5 +1,8 @@
 """The correctness checks, which run before anything is timed."""
 
+from dataclasses import dataclass
+from functools import partial
+
 from kernelindex.rerun.runtime.channel import Message
 from kernelindex.rerun.runtime.harness.session import (
     CHECKED_ELEMENTS,
@@ -24,36 +27,86 @@ def check_correctness(session: Session) -> None:
             _record_analysis(session, workload)
         session.progress("Loading the candidate")
         with session.runner(session.candidate) as runner:
-            outputs = []
+            calls, outputs = CheckedCalls(session, checker, runner), []
             for workload in range(len(session.case.workloads)):
                 session.progress(f"Checking the candidate{session.where(workload)}")
                 session.select(runner, workload)
-                outputs += _check_workload(session, checker, runner, workload)
+                outputs += calls.check_workload(workload)
             _record_success(session, outputs)
             # Last, since inputs outside an operation's domain can crash either process.
-            _check_variants(session, checker, runner)
+            calls.check_variants()
 
 
-def check_call(
-    session: Session,
-    checker: Worker,
-    runner: Worker,
-    workload: int,
-    variant: str | None = None,
-    seed: int | None = None,
-) -> Message:
-    """Make one untimed call and compare its results with the reference's."""
-    call = session.call(runner, workload, session.mode, CHECKED_ELEMENTS, variant, seed)
-    session.check_side_effects(call)
-    return session.verify(checker, runner, call)
+@dataclass(frozen=True)
+class CheckedCalls:
+    """Untimed calls of one entry, whose results are compared with the reference's."""
+
+    session: Session
+    checker: Worker
+    runner: Worker
+
+    def check(self, workload: int, variant: str | None = None, seed: int | None = None) -> Message:
+        session = self.session
+        call = session.call(self.runner, workload, session.mode, CHECKED_ELEMENTS, variant, seed)
+        session.check_side_effects(call)
+        return session.verify(self.checker, self.runner, call)
+
+    def check_workload(self, workload: int) -> list[Message]:
+        seed, record = new_seed(), self.session.measurement.record
+        try:
+            findings = [self.check(workload, seed=seed)]
+        except FailedCheckError as fault:
+            findings = [self._retry_with_zeros(workload, seed, fault)]
+        findings += [self.check(workload) for _ in range(_CHECKED_INPUTS - 1)]
+        if self.check(workload, seed=seed)["digest"] == findings[0]["digest"]:
+            record("determinism", "passed", "Identical inputs gave identical outputs.")
+        else:
+            where = self.session.where(workload)
+            detail = f"Identical inputs gave differing outputs{where}, both acceptable."
+            record("determinism", "note", detail)
+        return [output for found in findings for output in found["outputs"]]
+
+    def _retry_with_zeros(self, workload: int, seed: int, fault: FailedCheckError) -> Message:
+        session = self.session
+        if not session.case.outputs or session.zeroed_outputs:
+            raise fault
+        session.zeroed_outputs = True
+        try:
+            findings = self.check(workload, seed=seed)
+        except FailedCheckError:
+            raise fault from None
+        detail = "It is right only when its output buffers start at zero"
+        if not session.case.zeroed_outputs:
+            raise FailedCheckError("correctness", f"{detail}, and zeroing them is not timed.")
+        session.measurement.record("zeroed_outputs", "note", f"{detail}, as the source allows.")
+        return findings
+
+    def check_variants(self) -> None:
+        session, record = self.session, partial(self.session.measurement.record, "varied_inputs")
+        if not session.case.vary_inputs:
+            record("note", "Only the case's own distribution of inputs was tried.")
+            return
+        remedy = "If it is not meant for such inputs, a recipe can set VARY_INPUTS = False."
+        for workload in range(len(session.case.workloads)):
+            session.select(self.runner, workload)
+            for variant, words in _VARIANTS.items():
+                try:
+                    findings = self.check(workload, variant)
+                except FailedCheckError as fault:
+                    detail = f"On inputs with {words}: {fault} {remedy}"
+                    raise FailedCheckError("varied_inputs", detail) from None
+                except RunError as error:
+                    session.pool.check_deadline("while checking the candidate")
+                    record("note", f"Inputs with {words} could not be tried. {error}")
+                    return
+                if findings.get("undefined"):
+                    record("note", f"The reference breaks on inputs with {words}.")
+        record("passed", "Also right on sign-flipped and rescaled inputs.")
 
 
 def _record_analysis(session: Session, workload: int) -> None:
-    analysis, where, record = (
-        session.analyses[workload],
-        session.where(workload),
-        session.measurement.record,
-    )
+    analysis, where = session.analyses[workload], session.where(workload)
+    record = session.measurement.record
     if not analysis["repeatable"]:
         raise RunError(
             f"One seed gives different inputs each time{where}, so outputs cannot be compared. "
@@ -84,49 +137,6 @@ def _record_analysis(session: Session, workload: int) -> None:
         )
 
 
-def _check_workload(
-    session: Session, checker: Worker, runner: Worker, workload: int
-) -> list[Message]:
-    seed = new_seed()
-    try:
-        findings = [check_call(session, checker, runner, workload, seed=seed)]
-    except FailedCheckError as fault:
-        findings = [_retry_with_zeros(session, checker, runner, workload, seed, fault)]
-    findings += [check_call(session, checker, runner, workload) for _ in range(_CHECKED_INPUTS - 1)]
-    if check_call(session, checker, runner, workload, seed=seed)["digest"] == findings[0]["digest"]:
-        session.measurement.record(
-            "determinism", "passed", "Identical inputs gave identical outputs."
-        )
-    else:
-        detail = (
-            f"Identical inputs gave differing outputs{session.where(workload)}, both acceptable."
-        )
-        session.measurement.record("determinism", "note", detail)
-    return [output for found in findings for output in found["outputs"]]
-
-
-def _retry_with_zeros(
-    session: Session,
-    checker: Worker,
-    runner: Worker,
-    workload: int,
-    seed: int,
-    fault: FailedCheckError,
-) -> Message:
-    if not session.case.outputs or session.zeroed_outputs:
-        raise fault
-    session.zeroed_outputs = True
-    try:
-        findings = check_call(session, checker, runner, workload, seed=seed)
-    except FailedCheckError:
-        raise fault from None
-    detail = "It is right only when its output buffers start at zero"
-    if not session.case.zeroed_outputs:
-        raise FailedCheckError("correctness", f"{detail}, and zeroing them is not timed.")
-    session.measurement.record("zeroed_outputs", "note", f"{detail}, as the source allows.")
-    return findings
-
-
 def _record_success(session: Session, outputs: list[Message]) -> None:
     record = session.measurement.record
     error, baseline_error, share, worst = (
@@ -153,26 +163,3 @@ def _record_success(session: Session, outputs: list[Message]) -> None:
     else:
         record("precision", "note", f"{detail} The case allows a lower precision, to {allowed:g}.")
     record("inputs_untouched", "passed", "It changed neither the problem nor undeclared inputs.")
-
-
-def _check_variants(session: Session, checker: Worker, runner: Worker) -> None:
-    record = session.measurement.record
-    if not session.case.vary_inputs:
-        record("varied_inputs", "note", "Only the case's own distribution of inputs was tried.")
-        return
-    for workload in range(len(session.case.workloads)):
-        session.select(runner, workload)
-        for variant, words in _VARIANTS.items():
-            try:
-                findings = check_call(session, checker, runner, workload, variant)
-            except FailedCheckError as fault:
-                remedy = "If it is not meant for such inputs, a recipe can set VARY_INPUTS = False."
-                detail = f"On inputs with {words}: {fault} {remedy}"
-                raise FailedCheckError("varied_inputs", detail) from None
-            except RunError as error:
-                session.pool.check_deadline("while checking the candidate")
-                record("varied_inputs", "note", f"Inputs with {words} could not be tried. {error}")
-                return
-            if findings.get("undefined"):
-                record("varied_inputs", "note", f"The reference breaks on inputs with {words}.")
-    record("varied_inputs", "passed", "Also right on sign-flipped and rescaled inputs.")

@@ -11,7 +11,7 @@ from typing import Any
 from kernelindex.rerun.runtime import sandbox
 from kernelindex.rerun.runtime.case import Case, Entry, Wrapper
 from kernelindex.rerun.runtime.estimate import SampleSet, outcome_of
-from kernelindex.rerun.runtime.harness.correctness import check_call, check_correctness
+from kernelindex.rerun.runtime.harness.correctness import CheckedCalls, check_correctness
 from kernelindex.rerun.runtime.harness.rounds import Round
 from kernelindex.rerun.runtime.harness.session import FailedCheckError, Session, TimingMode
 from kernelindex.rerun.runtime.harness.telemetry import Telemetry, telemetry_for
@@ -34,7 +34,10 @@ def measure(
     packages: Sequence[Path] = (),
     checkout: Path | None = None,
 ) -> Measurement:
-    """`packages` are folders for the module path, and `checkout` is a command's repository."""
+    """Check and time a case in a new worker pool.
+
+    `packages` are folders for the module path, and `checkout` is a command's repository.
+    """
     if refusal := sandbox.refusal([case], options):
         return Measurement(failure=refusal)
     try:
@@ -117,7 +120,7 @@ def _check_device(case: Case, options: Options, measurement: Measurement) -> Non
 
 
 def _record_load(moment: Any, telemetry: Telemetry, measurement: Measurement) -> None:
-    """No worker is running, so whatever is seen is someone else's."""
+    """Record the GPU's load while no worker runs, so that all of it is another program's."""
     if telemetry.source:
         time.sleep(telemetry.window_seconds)
         usage = telemetry.usage()
@@ -161,7 +164,7 @@ def _time_rounds(session: Session, checker: Worker) -> None:
 
 
 def _time_as_the_source_did(session: Session, checker: Worker) -> None:
-    """In processes of its own, since a profiler slows whatever follows it."""
+    """Time by the source's protocol, in new processes, since a profiler slows what follows it."""
     protocol, rounds = session.case.protocol, session.pool.options.effort.rounds
     view = SampleSet(session.case, session.measurement, protocol) if protocol else None
     if view is None or view.of("candidate"):
@@ -192,7 +195,7 @@ def stronger_baselines(case: Case, options: Options, on_gpu: bool) -> list[Entry
 
 
 def _time_stronger(session: Session, entry: Entry) -> None:
-    """Whatever goes wrong here costs only this comparison, not the verdict."""
+    """Time against a stronger baseline. An error loses only this comparison, not the verdict."""
     kept = len(session.measurement.samples)
     try:
         session.progress(f"Timing a stronger baseline: {entry.name}")
@@ -201,7 +204,7 @@ def _time_stronger(session: Session, entry: Entry) -> None:
                 for workload in range(len(session.case.workloads)):
                     session.select(runner, workload)
                     try:
-                        check_call(session, checker, runner, workload)
+                        CheckedCalls(session, checker, runner).check(workload)
                     except FailedCheckError as fault:
                         raise RunError(
                             f"It does not meet the candidate's standard. {fault}"

@@ -28,7 +28,7 @@ _LATE_SECONDS = 200e-6
 
 
 def interleaved(sides: Sequence[Side]) -> Iterator[list[Side]]:
-    """A B, B A, B A, A B: each order is followed by its mirror, and the first side rotates."""
+    """Orders to call the sides in. Each is followed by its mirror: A B, B A, B A, A B."""
     for start in cycle(range(len(sides))):
         order = [*sides[start:], *sides[:start]]
         yield order
@@ -135,7 +135,7 @@ class Round:
             self._keep("empty", workload, mode, [read_times(runner, reply) for reply, _ in replies])
 
     def _verify(self, side: Side, calls: list[CallRecord]) -> None:
-        """A call that skipped its work is among the fastest; one more is picked by chance."""
+        """Check the two fastest calls, which may have skipped their work, and one at random."""
         ranked = sorted(calls, key=lambda call: call.reading["seconds"])
         for call in (*ranked[:2], random.choice(ranked[2:])):
             try:

@@ -31,7 +31,7 @@ class Usage:
 
 
 class Telemetry:
-    """Knows nothing, as for a CPU, or a GPU whose management library is missing."""
+    """Reports every reading as unknown: for a CPU, or a GPU with no management library."""
 
     source: str | None = None
     window_seconds = 0.0  # how long work lingers in the utilisation figure

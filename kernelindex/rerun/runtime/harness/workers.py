@@ -60,7 +60,7 @@ def default_memory_bytes() -> int:
 
 
 class Worker:
-    """One fresh process. What it says is untrusted."""
+    """One worker process. Its replies are untrusted input."""
 
     def __init__(self, pool: "WorkerPool", name: str, pid: int, channel: Channel) -> None:
         self.name = name

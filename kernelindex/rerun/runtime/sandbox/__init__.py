@@ -28,7 +28,7 @@ def sandbox_kind(options: Options) -> Literal["bubblewrap", "Landlock"] | None:
 
 
 def describe_sandbox(options: Options) -> str:
-    """It names no path of the user's, since results keep it."""
+    """Say what the sandbox confines. Results keep this text, so it names no private path."""
     kind = sandbox_kind(options)
     if kind is None:
         reason = "none works here" if options.sandbox else "--no-sandbox was given"

@@ -146,7 +146,7 @@ def settings() -> dict[str, Any]:
 
 
 class PatchGuard:
-    """Remembers the clocks and the harness's own functions."""
+    """Detects an entry that replaces a clock or one of the worker's own functions."""
 
     def __init__(self) -> None:
         watched = [(owner, name) for owner, names in _CLOCKS.items() for name in names]
@@ -170,7 +170,7 @@ class PatchGuard:
 
 
 class ThreadGuard:
-    """Idle threads are harmless. One that a call leaves running, or keeps busy, is not."""
+    """Detects threads that a call leaves running or keeps busy. Idle ones are ignored."""
 
     def __init__(self) -> None:
         self.left_running = 0  # threads that the last call started and did not wait for
