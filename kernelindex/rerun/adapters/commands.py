@@ -8,9 +8,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.figures import Selector, contradictions, facts_of
+from kernelindex.rerun.adapters.claimed import label
 from kernelindex.rerun.adapters.locations import shown_address
 from kernelindex.rerun.adapters.parsing import RelativePath, validate
+from kernelindex.rerun.judge.figures import Selector, contradictions, facts_of
 from kernelindex.rerun.runtime.case import Case, Claimed, Command
 from kernelindex.sources.remote import parse_remote
 
@@ -52,7 +53,8 @@ def load_recipe(text: str, name: str, claimed: Claimed, claim: Claim | None) -> 
         figure["claim"] = facts_of(claim)
         differences = _differences(claim, repository, commit)
         if others := contradictions(recipe.figure, claim):
-            reference_only = f"The recipe reads the figure for {others}."
+            asked = label(others)
+            reference_only = f"The recipe reads the figure for {asked}, which is not the claim's."
     pinned = f"at {commit[:12]}" if commit else "at its newest commit"
     return Case(
         title=claimed.title(name),

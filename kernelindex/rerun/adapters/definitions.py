@@ -6,6 +6,7 @@ from typing import Any
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label
 from kernelindex.rerun.adapters.definition_inputs import (
     UNCONSTRAINED,
@@ -26,7 +27,7 @@ from kernelindex.rerun.adapters.definition_records import (
     read_solution,
 )
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.locations import EntryFiles, Folder, is_on_disk, is_pinned
+from kernelindex.rerun.adapters.locations import Folder, is_on_disk, is_pinned
 from kernelindex.rerun.adapters.parsing import cpu_environment, require_names
 from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 

@@ -11,9 +11,10 @@ from pydantic import BaseModel, Field
 from kernelindex.model.axes import canonical_axis
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.locations import EntryFiles, Folder, Location
+from kernelindex.rerun.adapters.locations import Folder, Location
 from kernelindex.rerun.adapters.parsing import (
     cpu_environment,
     read_source,

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.locations import EntryFiles, Folder, Location, is_on_disk, is_pinned
+from kernelindex.rerun.adapters.locations import Folder, Location, is_on_disk, is_pinned
 from kernelindex.rerun.adapters.parsing import cpu_environment, read_source, require_names
 from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.dtypes import dtype_bits
+from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label, protocol_of, whole_sizes
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.locations import EntryFiles
 from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Tolerance, Workload
 
 _DRIVER = "drive_library.py"

@@ -6,9 +6,9 @@ from typing import Any
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label, whole_sizes
 from kernelindex.rerun.adapters.drivers import driver
-from kernelindex.rerun.adapters.locations import EntryFiles
 from kernelindex.rerun.runtime.case import Case, Entry, Protocol, Workload
 
 _DRIVER = "drive_liger.py"

@@ -2,18 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.parsing import read_source
 from kernelindex.rerun.runtime.case import is_inner_path
 from kernelindex.sources.addresses import hide_credentials
-
-if TYPE_CHECKING:
-    from kernelindex.sources.targets import Lookup
 
 
 class Location(ABC):
@@ -67,28 +62,6 @@ def shown_address(address: str) -> str:
     if "://" not in address:
         return address
     return re.split(r"[?#]", hide_credentials(address))[0]
-
-
-@dataclass(frozen=True)
-class EntryFiles:
-    """The files that the user gave for a claim, and the means to fetch the others."""
-
-    entry: Path | None  # stands in for the claim's pinned source
-    solution: Path | None  # stands in for the code that the claim measured
-    lookup: "Lookup"
-
-    def repository(self, address: str, commit: str) -> Location:
-        from kernelindex.rerun.adapters.pinned import pinned  # which loads the HTTP client
-
-        return pinned(address, commit, self.lookup)
-
-    def location_of(self, claim: Claim) -> tuple[Location, PurePosixPath]:
-        """The location that holds a claim's document, and the document's path there."""
-        provenance = claim.provenance
-        path = PurePosixPath(provenance.path or "")
-        if is_pinned(claim):
-            return self.repository(provenance.repository or "", provenance.commit or ""), path
-        return Folder(Path("/")), PurePosixPath(*path.parts[1:])
 
 
 def is_pinned(claim: Claim) -> bool:

@@ -1,47 +1,19 @@
-"""What an adapter is, the list of them, and which of them takes a claim or an entry."""
+"""The list of adapters, and which of them takes a claim or an entry."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, get_args, runtime_checkable
+from typing import TYPE_CHECKING, get_args
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters import definitions, gpumode, kernelbench, library, liger
+from kernelindex.rerun.adapters.base import Adapter, EntryFiles, SuiteAdapter
 from kernelindex.rerun.adapters.definition_records import PROBLEM_FILE
-from kernelindex.rerun.adapters.locations import EntryFiles
 from kernelindex.rerun.runtime.case import Case, CaseMetric, Claimed
 
 if TYPE_CHECKING:
     from kernelindex.sources.targets import Lookup
 
 _NEEDS_RECIPE = "It needs a recipe, which `kernelindex rerun --init ID` drafts."
-
-
-class Adapter(Protocol):
-    """A module that turns one kind of claim into a case, without running any of its code.
-
-    `recognises` and `missing` touch no file and no network. They look at a claim's series and the
-    names of its axes, never at its sizes, so that one claim can answer for a whole sweep.
-    """
-
-    def recognises(self, claim: Claim) -> bool:
-        """Whether the claim is of this adapter's kind, going by what its reader recorded."""
-
-    def missing(self, claim: Claim) -> list[str]:
-        """What a recognised claim lacks for a rerun, in sentences. Empty if it lacks nothing."""
-
-    def claim_case(self, claim: Claim, files: EntryFiles) -> Case:
-        """Build the case, fetching its files if need be. Raises InputError or FetchError."""
-
-
-@runtime_checkable
-class SuiteAdapter(Adapter, Protocol):
-    """The adapter of a benchmark suite, which also takes a problem and a solution from the user."""
-
-    def is_entry(self, path: Path) -> bool:
-        """Whether this file or folder holds a problem in the suite's format."""
-
-    def entry_case(self, entry: Path, solution: Path | None, claimed: Claimed) -> Case:
-        """Build a case of the problem, as a claim about this machine."""
 
 
 # In order of preference. The library is last, since it only stands in for a source's own code.

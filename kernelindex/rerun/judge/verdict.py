@@ -156,7 +156,7 @@ def _strongest_baseline(case: Case, evidence: _Evidence) -> Check:
 
 
 def _read_command(case: Case, measurement: Measurement, evidence: _Evidence) -> None:
-    from kernelindex.rerun.adapters.figures import figure_in
+    from kernelindex.rerun.judge.figures import figure_in  # which loads every reader
 
     try:
         figures = [figure_in(output, case) for output in measurement.command_outputs]

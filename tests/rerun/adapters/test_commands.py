@@ -6,8 +6,8 @@ from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.claimed import claimed_from, parse_claimed
 from kernelindex.rerun.adapters.commands import load_recipe
 from kernelindex.rerun.adapters.drafts import draft_recipe
-from kernelindex.rerun.adapters.figures import figure_in
 from kernelindex.rerun.adapters.pair import pair_case
+from kernelindex.rerun.judge.figures import figure_in
 from tests.rerun.adapters.entries import commit_tree, with_provenance
 from tests.rerun.lab import assert_accepted
 from tests.support import claim_of, records, run

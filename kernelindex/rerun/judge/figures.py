@@ -18,7 +18,6 @@ from kernelindex.model.units import lower_is_better, parse_unit
 from kernelindex.model.wording import statement
 from kernelindex.readers.lexicon.numbers import parse_number
 from kernelindex.readers.registry import read
-from kernelindex.rerun.adapters.claimed import label
 from kernelindex.rerun.runtime.case import Case
 
 _SPEED_METRICS = ("latency", "throughput", "flops", "bandwidth")
@@ -70,7 +69,7 @@ def facts_of(claim: Claim) -> Facts:
     return {**claim.model_dump(include=names, exclude_none=True), "pass": stated_pass}
 
 
-def contradictions(selector: Selector, claim: Claim) -> str:
+def contradictions(selector: Selector, claim: Claim) -> dict[str, object]:
     """What the selector asks for that the claim states otherwise."""
     shape, asked = claim.shape or {}, _canonical(selector.shape, claim.operation)
     others: dict[str, object] = {
@@ -78,7 +77,7 @@ def contradictions(selector: Selector, claim: Claim) -> str:
     }
     if claim.dtype and selector.dtype and _dtype(selector.dtype) != claim.dtype:
         others["dtype"] = selector.dtype
-    return f"{label(others)}, which is not the claim's" if others else ""
+    return others
 
 
 def figure_in(output: str, case: Case) -> float:
