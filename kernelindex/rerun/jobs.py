@@ -13,7 +13,7 @@ from kernelindex.rerun.adapters.parsing import read_source
 from kernelindex.rerun.adapters.registry import case_for, case_from_files
 from kernelindex.rerun.result import Rerun
 from kernelindex.rerun.runtime.case import DEFAULT_TOLERANCE, Case, Claimed
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 from kernelindex.store import Store
 
 # A file that a recipe imports is stored beside it, as "recipe.py::kernel.py".
@@ -101,7 +101,7 @@ def job_for(
     *,
     entry: Path | None = None,
     solution: Path | None = None,
-    lookup: Lookup | None = None,
+    resolver: Resolver | None = None,
 ) -> Job | Rerun:
     """Use the given recipe, a stored one, or an adapter. A `failed` rerun says what is missing."""
     if recipe:
@@ -109,11 +109,11 @@ def job_for(
         chosen = named or read_recipe(recipe)
         return Job(chosen.case(claimed_from(claim), claim), chosen)
     if entry or solution:
-        return Job(case_for(claim, entry, solution, lookup))
+        return Job(case_for(claim, entry, solution, resolver))
     try:
         if stored := stored_recipe(store, claim.id):
             return Job(stored.case(claimed_from(claim), claim))
-        return Job(case_for(claim, lookup=lookup))
+        return Job(case_for(claim, resolver=resolver))
     except (InputError, FetchError) as error:
         return not_run(claim, str(error))
 

@@ -66,14 +66,19 @@ class _Places:
 
     @cached_property
     def _keys(self) -> TableKeys:
-        rows = [[cell.content for cell in row] for row in self.table.rows]
+        rows = [[cell.content for cell in row] for row in self.table.as_written]
         return TableKeys(rows, self.table.header_rows, self.context)
+
+    def _written(self, column: int) -> int:
+        return column + bool(self.table.index)
 
     def locate(
         self, figure: Figure, row: int, cells: list[Cell], output: Output, quantity: Quantity | None
     ) -> None:
         text, offset = self.table.rows[row][output.column], quantity.start if quantity else 0
-        figure.statement, figure.qualifier = self._keys.at(row, output.column, offset)
+        figure.statement, figure.qualifier = self._keys.at(
+            row, self._written(output.column), offset
+        )
         figure.key = f"{self.context.conditions}\0{figure.key}"
         figure.line, figure.page, figure.anchor = text.place_at(offset)
         figure.retracted = text.is_struck(offset)
@@ -99,7 +104,9 @@ class _Places:
             subject = names[0] if names and row[0].text == names[0] else None
             for at, cell in enumerate(row, columns.start):
                 if cell.is_sentence and cell.merged is None:
-                    context = self.context._replace(lead_in=self._keys.row_at(number, at))
+                    context = self.context._replace(
+                        lead_in=self._keys.row_at(number, self._written(at))
+                    )
                     narrowed = scope.within(" | ".join(names[:8]), "sentence")
                     narrowed = replace(narrowed, context=context).stating(
                         "sentence", subject=subject

@@ -9,7 +9,7 @@ from kernelindex.rerun.adapters.locations import Folder, Location, is_pinned
 from kernelindex.rerun.runtime.case import Case, Claimed
 
 if TYPE_CHECKING:
-    from kernelindex.sources.targets import Lookup
+    from kernelindex.sources.items import Resolver
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,12 @@ class EntryFiles:
 
     entry: Path | None  # stands in for the claim's pinned source
     solution: Path | None  # stands in for the code that the claim measured
-    lookup: "Lookup"
+    resolver: "Resolver"
 
     def repository(self, address: str, commit: str) -> Location:
         from kernelindex.rerun.adapters.pinned import pinned  # which loads the HTTP client
 
-        return pinned(address, commit, self.lookup)
+        return pinned(address, commit, self.resolver)
 
     def location_of(self, claim: Claim) -> tuple[Location, PurePosixPath]:
         """The location that holds a claim's document, and the document's path there."""

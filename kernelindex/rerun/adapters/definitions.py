@@ -138,7 +138,7 @@ def _dataset_of(claim: Claim, files: EntryFiles) -> Dataset:
 
 def _claimed_workloads(claim: Claim, dataset: Dataset, definition: Definition) -> list[Shape]:
     """The one with the claim's uuid or sizes, or all of them for a figure over all shapes."""
-    from kernelindex.readers.boards.definitions import definition_from  # loads every reader
+    from kernelindex.readers.boards.traces import definition_from  # loads every reader
 
     workloads = list(dataset.workloads(definition.name))
     uuid = claim.context.get("workload_uuid")

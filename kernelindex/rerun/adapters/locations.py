@@ -8,7 +8,7 @@ from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.parsing import read_source
 from kernelindex.rerun.runtime.case import is_inner_path
-from kernelindex.sources.addresses import hide_credentials
+from kernelindex.sources.urls import hide_credentials
 
 
 class Location(ABC):

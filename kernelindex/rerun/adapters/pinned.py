@@ -17,12 +17,12 @@ from kernelindex.rerun.adapters.locations import Location, shown_address
 from kernelindex.sources import git
 from kernelindex.sources.catalog import HuggingFaceFiles
 from kernelindex.sources.github import GitHub
+from kernelindex.sources.items import Resolver
+from kernelindex.sources.pull.files import open_tree
 from kernelindex.sources.pull.session import Session
-from kernelindex.sources.pull.trees import open_tree
+from kernelindex.sources.refetch import Refetcher
 from kernelindex.sources.remote import GITHUB, HUGGING_FACE, parse_remote
-from kernelindex.sources.targets import Lookup
-from kernelindex.sources.targets.again import Revisit
-from kernelindex.sources.targets.repositories import fetch_clone
+from kernelindex.sources.repositories import fetch_clone
 
 _FULL_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -30,11 +30,11 @@ _FULL_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 class Pinned(Location):
     """What a commit holds never changes, so each file is fetched once and kept in the cache."""
 
-    def __init__(self, repository: str, commit: str, lookup: Lookup) -> None:
+    def __init__(self, repository: str, commit: str, resolver: Resolver) -> None:
         if not _FULL_COMMIT.fullmatch(commit):
             raise InputError(f"{commit!r} is not a whole commit hash. Give the entry with --entry.")
-        self._repository, self._commit, self._lookup = repository, commit, lookup
-        self._revisit = Revisit(lookup)
+        self._repository, self._commit, self._resolver = repository, commit, resolver
+        self._refetcher = Refetcher(resolver)
 
     def describe(self, path: str) -> str:
         return f"{path} in {shown_address(self._repository)} at {self._commit[:12]}"
@@ -77,31 +77,33 @@ class Pinned(Location):
     def _read(self, path: str) -> bytes | None:
         pin = {"repository": self._repository, "commit": self._commit, "path": path}
         origin = Origin.model_validate({"document": "", "source": "", "kind": "repository", **pin})
-        snapshot = self._revisit.at_pin(origin, Hints())
+        snapshot = self._refetcher.at_pin(origin, Hints())
         return snapshot.data if snapshot else None
 
     def _list(self) -> list[str]:
-        remote, lookup = parse_remote(self._repository), self._lookup
+        remote, resolver = parse_remote(self._repository), self._resolver
         if remote is None:
             with git.Repository(Path(self._repository)) as repository:
                 return repository.files(self._commit)
         if remote.host == GITHUB:
-            return [entry.path for entry in GitHub(lookup.fetcher).tree(remote.name, self._commit)]
+            return [
+                entry.path for entry in GitHub(resolver.fetcher).tree(remote.name, self._commit)
+            ]
         if remote.host == HUGGING_FACE:
             pin = {"repo": remote.name.removeprefix("datasets/"), "commit": self._commit}
             dataset = HuggingFaceFiles.model_validate({**pin, "paths": ["**"]})
-            return list(open_tree(dataset, Session(lookup.fetcher), with_siblings=True).blobs)
-        clone, commit, *_ = fetch_clone(self._repository, self._commit, lookup)
+            return list(open_tree(dataset, Session(resolver.fetcher), with_siblings=True).blobs)
+        clone, commit, *_ = fetch_clone(self._repository, self._commit, resolver)
         return clone.repository.files(commit.sha)
 
 
 _OPEN: dict[tuple[int, str, str], Pinned] = {}
 
 
-def pinned(repository: str, commit: str, lookup: Lookup) -> Pinned:
-    """Reuse one `Pinned` while the lookup is open, so that a batch clones a repository once."""
-    key = (id(lookup), repository, commit)
+def pinned(repository: str, commit: str, resolver: Resolver) -> Pinned:
+    """Reuse one `Pinned` while the resolver is open, so that a batch clones a repository once."""
+    key = (id(resolver), repository, commit)
     if key not in _OPEN:
-        _OPEN[key] = Pinned(repository, commit, lookup)
-        lookup.resources.callback(_OPEN.pop, key)
+        _OPEN[key] = Pinned(repository, commit, resolver)
+        resolver.resources.callback(_OPEN.pop, key)
     return _OPEN[key]

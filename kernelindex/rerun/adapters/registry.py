@@ -11,7 +11,7 @@ from kernelindex.rerun.adapters.definition_records import PROBLEM_FILE
 from kernelindex.rerun.runtime.case import Case, CaseMetric, Claimed
 
 if TYPE_CHECKING:
-    from kernelindex.sources.targets import Lookup
+    from kernelindex.sources.items import Resolver
 
 _NEEDS_RECIPE = "It needs a recipe, which `kernelindex rerun --init ID` drafts."
 
@@ -50,16 +50,16 @@ def case_for(
     claim: Claim,
     entry: Path | None = None,
     solution: Path | None = None,
-    lookup: "Lookup | None" = None,
+    resolver: "Resolver | None" = None,
 ) -> Case:
     """`entry` stands in for the claim's pinned source, and `solution` for the code it measured.
 
     Raises InputError to say what is missing, and FetchError if the source cannot be reached.
     """
-    if lookup is None:
-        from kernelindex.sources.targets import Lookup
+    if resolver is None:
+        from kernelindex.sources.items import Resolver
 
-        with Lookup() as opened:
+        with Resolver() as opened:
             return case_for(claim, entry, solution, opened)
     _require_existing(entry, solution)
     is_given = bool(entry or solution)
@@ -71,7 +71,7 @@ def case_for(
             "--entry and --solution are for claims of FlashInfer-Bench, SOL-ExecBench, "
             "KernelBench and GPU MODE. For this one, give your code in a --recipe."
         )
-    return adapter.claim_case(claim, EntryFiles(entry, solution, lookup))
+    return adapter.claim_case(claim, EntryFiles(entry, solution, resolver))
 
 
 def case_from_files(entry: Path, solution: Path | None, claimed: Claimed | None) -> Case:

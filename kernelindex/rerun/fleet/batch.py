@@ -20,7 +20,7 @@ from kernelindex.rerun.result import Rerun
 from kernelindex.rerun.runtime.case import Case
 from kernelindex.rerun.runtime.plan import labelled, sandbox_rows, several
 from kernelindex.rerun.runtime.records import Options
-from kernelindex.sources.targets import Lookup
+from kernelindex.sources.items import Resolver
 from kernelindex.store import Store
 
 
@@ -46,11 +46,11 @@ class Batch:
     def plan(self, claims: Iterable[Claim], entry: Path | None = None) -> BatchPlan:
         """This may fetch entries, but runs nothing and writes nothing to the index."""
         plan = BatchPlan()
-        with Lookup() as lookup:
+        with Resolver() as resolver:
             for claim in claims:
                 if done := self._result_of(claim):
                     plan.earlier.append(done)
-                elif isinstance(job := self._job_for(claim, entry, lookup), Job):
+                elif isinstance(job := self._job_for(claim, entry, resolver), Job):
                     plan.cases.append(job.case)
                 else:
                     plan.not_run.append(job)
@@ -70,10 +70,10 @@ class Batch:
                 return Rerun.model_validate({**stored.result, "claim_id": claim.id, "samples": []})
         return None
 
-    def _job_for(self, claim: Claim, entry: Path | None, lookup: Lookup) -> Job | Rerun:
+    def _job_for(self, claim: Claim, entry: Path | None, resolver: Resolver) -> Job | Rerun:
         """An entry that does not suit one claim may still suit the others."""
         try:
-            return job_for(self._store, claim, entry=entry, lookup=lookup)
+            return job_for(self._store, claim, entry=entry, resolver=resolver)
         except InputError as error:
             return not_run(claim, str(error))
 
