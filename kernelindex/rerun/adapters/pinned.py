@@ -86,9 +86,8 @@ class Pinned(Location):
             with git.Repository(Path(self._repository)) as repository:
                 return repository.files(self._commit)
         if remote.host == GITHUB:
-            return [
-                entry.path for entry in GitHub(resolver.fetcher).tree(remote.name, self._commit)
-            ]
+            tree = GitHub(resolver.fetcher).tree(remote.name, self._commit)
+            return [entry.path for entry in tree]
         if remote.host == HUGGING_FACE:
             pin = {"repo": remote.name.removeprefix("datasets/"), "commit": self._commit}
             dataset = HuggingFaceFiles.model_validate({**pin, "paths": ["**"]})
