@@ -237,7 +237,7 @@ class QueryRerun:
     again: bool
     options: Options
     on_result: OnResult
-    on_progress: OnProgress
+    progress: OnProgress
     note: Note
 
     def run(self, consent: Consent, dry_run: bool) -> BatchResult:
@@ -283,9 +283,9 @@ class QueryRerun:
             self.note(f"Leaving out {claims} that cannot be rerun without more files.")
         total = min(chosen.total, self.limit or chosen.total)
         for done, claim in enumerate(islice(chosen, total)):
-            self.on_progress("Preparing", done, total)
+            self.progress("Preparing", done, total)
             yield claim
-        self.on_progress("Preparing", total, total)
+        self.progress("Preparing", total, total)
 
     def _pool(self) -> AbstractContextManager[Pool]:
         self.note("Looking for devices.")

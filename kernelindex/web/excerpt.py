@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
+from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim, Provenance
 from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Hints, Snapshot
@@ -16,8 +17,6 @@ from kernelindex.readers import text
 from kernelindex.readers.formats.data_files import open_grids
 from kernelindex.readers.formats.json import load_json, looks_like_json
 from kernelindex.readers.lexicon.numbers import plain_number
-from kernelindex.search.terms import filter_text
-from kernelindex.web.public import PublicIndex
 
 _NEIGHBOURS = 2
 _LONGEST_LINE = 600
@@ -45,24 +44,21 @@ class Excerpt:
 
 
 def excerpt_of(index: PublicIndex, claim: Claim) -> Excerpt | None:
-    """None where the index lacks the document's bytes, or the place is a page of a PDF."""
+    """Cut out the rows around a figure. A PDF has none, nor has a document that is not stored."""
     where = claim.provenance
     if not (where.line or where.pointer):
         return None
-    hides_some = index.searcher.search(
-        f"{filter_text('document', where.document[-900:])} hidden:yes"
-    )
+    hides_some = index.has_hidden_claims(where.document)
     with _one_at_a_time:
-        data = index.store.content(where.sha256)
-        if not data:
+        snapshot = index.snapshot(claim.id)
+        if snapshot is None:
             return None
         try:
-            version = index.store.version_of(claim.id)
-            hints = Hints(encoding=version.hints.encoding)
-            excerpt = _read(Snapshot(version.origin, data, hints), where)
+            hints = Hints(encoding=snapshot.hints.encoding)
+            excerpt = _read(replace(snapshot, hints=hints), where)
         except (InputError, LookupError, ValueError):
             return None
-    rows = [row for row in excerpt.rows if row.is_claim or not hides_some.total]
+    rows = [row for row in excerpt.rows if row.is_claim or not hides_some]
     own = next((row for row in rows if row.is_claim), None)
     if own is None:
         return None
@@ -119,7 +115,7 @@ def _table(snapshot: Snapshot, wanted: int, sheet: str | None) -> Excerpt:
 
 
 def _record_on_line(snapshot: Snapshot, line: int) -> Any:
-    """None unless the file has a record to a line."""
+    """Parse one line, if the file has a JSON record to a line."""
     written = dict(_numbered_lines(snapshot, line, line))[line]
     try:
         return json.loads(written) if re.match(r"\s*[{\[]", written) else None
@@ -128,7 +124,7 @@ def _record_on_line(snapshot: Snapshot, line: int) -> Any:
 
 
 def _fields(record: Any, steps: list[str]) -> Excerpt:
-    """The fields of the object that holds the figure."""
+    """List the fields of the object that holds the figure."""
     for step in steps[:-1]:
         record = record[int(step) if isinstance(record, list) else step]
     items = record.items() if isinstance(record, dict) else enumerate(record)

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from kernelindex.index.extract import gather
 from kernelindex.index.index import Index
 from kernelindex.index.ingest import ingest
+from kernelindex.index.targets import gather
 from kernelindex.model.snapshot import Hints
 from tests.sources.rigs import Internet, Repo, feed_of, latex, page, readme, tar_of, web_server
 from tests.support import records, run
@@ -122,7 +122,7 @@ def test_a_papers_history_across_its_forms():
     net = Internet()
     net.host_on_arxiv("2601.00001", [{"src": source}, {"html": html}])
     for _ in range(2):
-        with net.lookup(history=True) as lookup, Index() as index:
+        with net.resolver(history=True) as lookup, Index() as index:
             list(ingest(index.store, gather(["2601.00001"], lookup, Hints())))
         assert standing() == {2: "removed", 3: "current"}
 

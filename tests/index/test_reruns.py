@@ -94,8 +94,8 @@ def test_bundles_are_written_without_running_and_their_results_come_back(
     assert (index.bundle(str(folder), ids), mark.exists()) == (planned, False)
     launcher = folder / ids[1] / "run.py"
     subprocess.run([where["python"], launcher, "--yes", "--no-sandbox"], check=True)
-    result, is_new = index.import_result(launcher.parent)
-    assert (result.claim_id, is_new, index.show(ids[1]).verdict) == (ids[1], True, result.verdict)
+    result = index.import_file(launcher.parent).rerun
+    assert (result.claim_id, index.show(ids[1]).verdict) == (ids[1], result.verdict)
 
 
 def test_a_draft_keeps_a_sources_words_as_text(index, tmp_path):

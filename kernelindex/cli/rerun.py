@@ -1,0 +1,245 @@
+import json
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kernelindex.cli.options import db_option, json_option
+from kernelindex.cli.output import print_records, say, warn
+from kernelindex.cli.progress import ProgressBar
+from kernelindex.index.index import Index
+from kernelindex.index.reruns import RerunPlan
+from kernelindex.model.errors import InputError
+from kernelindex.rerun.result import Rerun, exit_status, report_text
+from kernelindex.rerun.runtime.records import Options
+
+_INTERRUPTED = 130
+# Options that mean nothing without one of some others, and those that exclude others.
+_NEEDS = {
+    "--solution": ("ID", "--entry"),
+    "--output": ("--init",),
+    "--init": ("ID",),
+    "--limit": ("--query",),
+    "--ray": ("--query",),
+    "--again": ("--query",),
+}
+_EXCLUDES = {
+    "--query": ("ID", "--recipe", "--solution", "--claimed", "--bundle"),
+    "--recipe": ("--entry", "--solution"),
+    "--init": ("--recipe", "--entry", "--solution", "--bundle"),
+}
+
+device_option = click.option(
+    "--device",
+    default="auto",
+    help="cpu, cuda or cuda:N, on ROCm too. Default: the first GPU, or else the CPU.",
+)
+python_option = click.option(
+    "--python",
+    metavar="PATH",
+    help="The interpreter or environment that has your torch. Default: this one.",
+)
+sandbox_option = click.option(
+    "--no-sandbox",
+    "sandbox",
+    is_flag=True,
+    callback=lambda context, option, given: not given,
+    help="Let the code reach your files and the network. Needed where no sandbox works.",
+)
+allow_read_option = click.option(
+    "--allow-read",
+    multiple=True,
+    type=click.Path(exists=True),
+    help="Let the sandboxed code read this file or folder too. May be repeated.",
+)
+
+
+@click.command("rerun")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option(
+    "--recipe",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A pair (.py) or command (.toml) recipe. With an id, it is stored with that claim.",
+)
+@click.option("--claimed", metavar="FIGURE", help="With no id: what to test, as 2x or 150us.")
+@click.option(
+    "--entry",
+    type=click.Path(exists=True, path_type=Path),
+    help="A benchmark suite's problem or clone, in place of the claim's pinned source.",
+)
+@click.option(
+    "--solution",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A solution, a ModelNew or a submission for the problem.",
+)
+@click.option(
+    "--init", is_flag=True, help="Run nothing; draft a recipe from what the claim states."
+)
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="With --init: a new .py (pair) or .toml (command) file. Default: standard output.",
+)
+@click.option("--query", help="Rerun what a search finds, on every GPU. Run it again to resume.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="With --query: the first N.")
+@click.option("--ray", metavar="ADDRESS", help="With --query: run on this Ray cluster.")
+@click.option("--again", is_flag=True, help="With --query: start anew instead of resuming.")
+@device_option
+@python_option
+@click.option(
+    "--timeout",
+    type=float,
+    default=Options.timeout,
+    metavar="SECONDS",
+    help=f"For each claim. Default: {Options.timeout:g}.",
+)
+@click.option(
+    "--memory",
+    type=float,
+    metavar="GB",
+    help="Host memory for the workers. Default: 80% of it.",
+)
+@click.option(
+    "--compile/--no-compile",
+    default=None,
+    help="Also time the baseline under torch.compile. Default: on a GPU.",
+)
+@sandbox_option
+@allow_read_option
+@click.option("--yes", "-y", is_flag=True, help="Run without asking.")
+@click.option("--dry-run", is_flag=True, help="Show what would run, and stop.")
+@click.option(
+    "--bundle",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Run nothing; write a folder that runs on a machine with only torch.",
+)
+@json_option
+@db_option
+def command(
+    ids: tuple[str, ...],
+    init: bool,
+    output: Path | None,
+    again: bool,
+    yes: bool,
+    dry_run: bool,
+    bundle: Path | None,
+    as_json: bool,
+    db: Path | None,
+    **given: Any,
+) -> None:
+    """Run a claim's code on this machine, and give a verdict.
+
+    Exits with 0 if it is reproduced, 1 if it is not or is invalid, and 3 if that is undecided.
+    """
+    _check_usage(click.get_current_context().params)
+    # The other options are named as `Index` names its arguments.
+    arguments = {name: value for name, value in given.items() if value is not None}
+    consent, report = partial(_consent, yes=yes), partial(_report, as_json=as_json)
+    with Index(db, note=warn) as index, _interruptible():
+        if init:
+            _draft(index, ids[0], output)
+            return
+        if "query" in arguments:
+            arguments |= {"again": again, "dry_run": dry_run, "consent": consent}
+            reruns = _rerun_query(index, arguments, as_json)
+        elif bundle:
+            plans = index.bundle(bundle, ids, dry_run=dry_run, **arguments)
+            reruns = _show([p for p in plans if dry_run or isinstance(p, Rerun)], as_json)
+        elif dry_run:
+            reruns = _show(index.plan_rerun(ids, **arguments), as_json)
+        else:
+            reruns = index.rerun(ids, consent=consent, on_result=report, **arguments)
+    sys.exit(exit_status(reruns))
+
+
+def _check_usage(parameters: dict[str, Any]) -> None:
+    given = {
+        "ID" if name == "ids" else f"--{name}"
+        for name, value in parameters.items()
+        if value not in (None, False, ())
+    }
+    for option in sorted(given):
+        if option in _NEEDS and given.isdisjoint(_NEEDS[option]):
+            raise click.UsageError(f"{option} needs {' or '.join(_NEEDS[option])}.")
+        if clashing := given.intersection(_EXCLUDES.get(option, ())):
+            raise click.UsageError(f"{option} cannot be given with {min(clashing)}.")
+    if given.isdisjoint(("ID", "--recipe", "--entry", "--query")):
+        raise click.UsageError("Give a claim's id, or --recipe FILE, --entry PATH or --query.")
+    if {"ID", "--claimed"} <= given:
+        raise click.UsageError("A claim has its own figure. Give --claimed only without an id.")
+    if parameters["init"] and len(parameters["ids"]) > 1:
+        raise click.UsageError("--init drafts one recipe. Give one id.")
+
+
+def _draft(index: Index, claim_id: str, output: Path | None) -> None:
+    text = index.draft_recipe(claim_id, output)
+    if output is None:
+        say(text.rstrip())
+    else:
+        rerun = f"kernelindex rerun {index.show(claim_id).id} --recipe {output}"
+        warn(f"Wrote {output}. Fill it in, then run `{rerun}`.")
+
+
+def _rerun_query(index: Index, arguments: dict[str, Any], as_json: bool) -> list[Rerun]:
+    with ProgressBar() as bar:
+        batch = index.rerun_query(
+            on_result=partial(_report, as_json=as_json),
+            progress=lambda label, done, total: (
+                bar.show(label, done, total) if done != total else bar.clear()
+            ),
+            **arguments,
+        )
+    if batch.plan:
+        say(json.dumps({"plan": batch.plan}) if as_json else batch.plan)
+    return batch.reruns
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ctrl-C and `kill` both unwind, which ends the workers. Neither may exit like a verdict."""
+    is_main = threading.current_thread() is threading.main_thread()
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
+    try:
+        yield
+    except (KeyboardInterrupt, click.Abort):
+        warn("\nInterrupted. No worker is left running.")
+        sys.exit(_INTERRUPTED)
+    finally:
+        if previous is not None:
+            signal.signal(signal.SIGTERM, previous)
+
+
+def _consent(plan: str, yes: bool) -> bool:
+    warn(plan + "\n")
+    if not (yes or (sys.stdin and sys.stdin.isatty())):
+        raise InputError("Nothing was run, since there is no terminal to ask on. Give --yes.")
+    return yes or click.confirm("Run this code?", err=True)
+
+
+def _show(plans: list[RerunPlan | Rerun], as_json: bool) -> list[Rerun]:
+    """Print each, and return the `failed` reruns among them."""
+    for plan in plans:
+        if isinstance(plan, Rerun):
+            _report(plan, as_json)
+        elif as_json:
+            fields = {"claim_id": plan.claim_id, "plan": plan.text, "case": asdict(plan.case)}
+            click.echo(json.dumps(fields))
+        else:
+            say(plan.text + "\n")
+    return [plan for plan in plans if isinstance(plan, Rerun)]
+
+
+def _report(rerun: Rerun, as_json: bool) -> None:
+    if as_json:
+        print_records([rerun])
+        sys.stdout.flush()
+    else:
+        say(report_text(rerun) + "\n")

@@ -1,0 +1,187 @@
+"""The commands `search` and `compare`."""
+
+from pathlib import Path
+
+import click
+
+from kernelindex.cli.options import as_of_option, db_option, json_option, open_index
+from kernelindex.cli.output import heading, labelled, print_records, say, table, warn
+from kernelindex.model.claim import Claim, Record
+from kernelindex.model.wording import (
+    counted,
+    figure_text,
+    hardware_text,
+    shape_text,
+    statement,
+    unofficial_text,
+)
+from kernelindex.search import Results
+from kernelindex.search.compare import Comparison
+from kernelindex.search.ordering import SORTS
+from kernelindex.search.summary import Sweep, spread_text
+
+_SHOWN_BY_DEFAULT = 20
+_FACET_VALUES_SHOWN = 8
+_UNKNOWN = "unknown"
+
+
+class _Counts(Record):
+    total: int
+    facets: dict[str, dict[str, int]]
+
+
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("words", metavar="[QUERY]...", nargs=-1, type=click.UNPROCESSED)
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    help=f"How many results; 0 for all. Default: {_SHOWN_BY_DEFAULT}, or all with --json.",
+)
+@click.option("--sort", type=click.Choice(SORTS), default="relevance", show_default=True)
+@click.option("--flat", is_flag=True, help="List each claim, not each sweep.")
+@click.option(
+    "--facets",
+    is_flag=True,
+    help="Also count the claims by GPU, dtype and so on. With --json, print only the counts.",
+)
+@as_of_option
+@json_option
+@db_option
+def search(
+    words: tuple[str, ...],
+    limit: int | None,
+    sort: str,
+    flat: bool,
+    facets: bool,
+    as_of: str | None,
+    as_json: bool,
+    db: Path | None,
+) -> None:
+    """Find claims. An empty query matches everything.
+
+    \b
+    kernelindex search 'flash attention h100 speedup:>2'
+    kernelindex search 'op:gemm dtype:bf16 vendor:AMD M<=64'
+    """
+    # Unknown options pass through so that `-word` can exclude, but `--word` is a slip.
+    if slip := next((word for word in words if word.startswith("--")), None):
+        raise click.NoSuchOption(slip)
+    if limit is None and not as_json:
+        limit = _SHOWN_BY_DEFAULT
+    with open_index(db) as index:
+        results = index.search(" ".join(words), sort=sort, as_of=as_of)
+        if as_json and facets:
+            counts = {field: dict(values) for field, values in results.facets().items()}
+            print_records([_Counts(total=results.total, facets=counts)])
+        elif not results.total:
+            _advise(results)
+        elif as_json:
+            print_records(results.claims(limit=limit or None))
+            if limit and limit < results.total:
+                warn(f"Printed {limit:,} of {results.total:,} claims.")
+        else:
+            _print_results(results, limit or None, flat, facets)
+
+
+def _print_results(results: Results, limit: int | None, flat: bool, facets: bool) -> None:
+    flat = flat or results.query.names("series")
+    count = results.total if flat else results.sweep_count
+    if flat:
+        for claim in results.claims(limit=limit):
+            _print_claim(claim)
+    else:
+        for sweep in results.sweeps(limit=limit):
+            _print_claim(sweep.claim, sweep if sweep.count > 1 else None)
+    if (overall := results.speedups()) and overall.count > 1:
+        heading("Speedups found")
+        labelled([(f"{overall.count:,}", spread_text(overall, "ratio", full=True))])
+        say()
+    if facets:
+        heading("Counts")
+        labelled(
+            (field, ", ".join(f"{v} ({n:,})" for v, n in values[:_FACET_VALUES_SHOWN]) or None)
+            for field, values in results.facets().items()
+        )
+        say()
+    shown = f"; showing {limit:,} (--limit 0 shows all)" if limit and limit < count else ""
+    grouped = "" if count == results.total else f" in {count:,} results"
+    warn(f"{counted(results.total, 'claim')}{grouped}{shown}.")
+
+
+def _print_claim(claim: Claim, sweep: Sweep | None = None) -> None:
+    where = claim.provenance
+    status = None if claim.status == "current" else claim.status
+    tags: list[str | None] = [status, *(_tags(sweep) if sweep else (claim.verdict, *claim.flags))]
+    tags.append(unofficial_text(claim))
+    if claim.corrections or where.method == "manual":
+        tags.append("edited here")
+    lines = [(claim.id, statement(claim, rounded=True))]
+    if sweep:
+        spread = f": {spread_text(sweep.spread, claim.value_unit)}" if sweep.spread else ""
+        lines.append(("", f"Typical of {sweep.count:,} in series:{sweep.series}{spread}"))
+    lines.append(("", " · ".join(mark for mark in (where.source, *tags) if mark)))
+    labelled(lines, indent=0)
+    say()
+
+
+def _tags(sweep: Sweep) -> list[str]:
+    """List a sweep's verdicts and flags, with a count where only some of its claims have one."""
+    counts = sweep.verdicts | sweep.flags
+    return [name if n == sweep.count else f"{name}: {n:,}" for name, n in counts.items()]
+
+
+def _advise(results: Results) -> None:
+    from kernelindex.search.advice import nearest_shapes, unknown_values, without_one_term
+
+    warn("No claims match.")
+    for sentence in unknown_values(results):
+        warn(f"  {sentence}")
+    for shape in nearest_shapes(results):
+        warn(f"  Nearest measured shape: {shape.label} ({shape.total:,})")
+    for wider in without_one_term(results):
+        warn(f"  Without {wider.label}: {wider.total:,}")
+
+
+@click.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@json_option
+@db_option
+def compare(ids: tuple[str, ...], as_json: bool, db: Path | None) -> None:
+    """Set 2 to 8 claims side by side, and say whether they can be compared."""
+    with open_index(db) as index:
+        comparison = index.compare(ids)
+    if as_json:
+        print_records([comparison])
+        return
+    table(_comparison_rows(comparison))
+    say()
+    if comparison.comparable:
+        heading("Comparable: the same work on the same GPU. Best first:")
+        labelled((f"{rank}.", claim_id) for rank, claim_id in enumerate(comparison.ranking, 1))
+    else:
+        heading("Not comparable:")
+        labelled(("-", reason) for reason in comparison.reasons)
+
+
+def _comparison_rows(comparison: Comparison) -> list[list[str]]:
+    claims = comparison.claims
+    rows: dict[str, list[str | None]] = {
+        "id": [claim.id for claim in claims],
+        "subject": [claim.subject for claim in claims],
+        "figure": [figure_text(claim, rounded=True) for claim in claims],
+        "metric": [claim.metric for claim in claims],
+        "baseline": [claim.baseline for claim in claims],
+        "GPU": [hardware_text(claim) for claim in claims],
+        "dtype": [claim.dtype for claim in claims],
+        "shape": [shape_text(claim.shape) for claim in claims],
+        "source": [claim.provenance.source for claim in claims],
+        "findings": [", ".join(claim.flags) or "none" for claim in claims],
+        "verdict": [claim.verdict or "not rerun" for claim in claims],
+    }
+    for difference in comparison.differences:
+        rows.setdefault(difference.aspect, difference.values)
+    return [
+        [aspect, *(value or _UNKNOWN for value in values)]
+        for aspect, values in rows.items()
+        if any(values)
+    ]
