@@ -44,9 +44,9 @@ if TYPE_CHECKING:
     from kernelindex.search import Results as Results
     from kernelindex.search.advice import Alternative as Alternative
     from kernelindex.search.compare import Comparison as Comparison
-    from kernelindex.search.summary import Spread as Spread
-    from kernelindex.search.summary import Sweep as Sweep
-    from kernelindex.search.workload import Ranking as Ranking
+    from kernelindex.search.compare import Ranking as Ranking
+    from kernelindex.search.results import Spread as Spread
+    from kernelindex.search.results import Sweep as Sweep
     from kernelindex.sources.catalog import Entry as Entry
     from kernelindex.store.browse import Source as Source
     from kernelindex.store.history import Event as Event
@@ -76,9 +76,8 @@ _MODULES = {
     "rerun.result": "Rerun",
     "search": "Results",
     "search.advice": "Alternative",
-    "search.compare": "Comparison",
-    "search.summary": "Spread Sweep",
-    "search.workload": "Ranking",
+    "search.compare": "Comparison Ranking",
+    "search.results": "Spread Sweep",
     "sources.catalog": "Entry",
     "store.browse": "Source",
     "store.history": "Event",

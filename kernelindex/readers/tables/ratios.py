@@ -31,6 +31,7 @@ class Ratio:
     value: float | None
     baseline: str | None
     sides: Pair | None = None
+    subject: str | None = None  # where a timing is missing, as the other rows have it
 
 
 def solve_ratios(points: list[Point]) -> Iterator[Ratio]:
@@ -98,14 +99,18 @@ class _Solver:
             ]
             origins = {ratio: self._search(ratio) for ratio in ratios[:_PROBED_ROWS]}
             usual = self._usual_sides(ratios[:_PROBED_ROWS])
+            is_explicable = any(ratio.sides or origin for ratio, origin in origins.items())
             for ratio in ratios:
-                if not (usual and self._follow(ratio, *usual)) and ratio not in origins:
+                is_tied = usual and self._follow(ratio, *usual)
+                if is_explicable and not is_tied and ratio not in origins:
                     origins[ratio] = self._search(ratio)
-                subject, baseline = ratio.sides or (ratio.point, origins[ratio])
+                subject, baseline = ratio.sides or (ratio.point, origins.get(ratio))
                 # A quotient of times has the faster one below the line.
                 is_inverted = (ratio.baseline or "").casefold() == subject.output.name
                 if baseline and (not ratio.baseline or (ratio.sides and is_inverted)):
                     ratio.baseline = name_beside(baseline, subject)
+            if usual and usual[2] is None:
+                _name_like_the_others(ratios)
             is_borne_out = 2 * sum(bool(ratio.sides) for ratio in ratios) > len(ratios) - sum(
                 p.figure.figure == 1 for p in points
             )
@@ -225,6 +230,14 @@ class _Solver:
         subject, baseline = sorted(beside, key=lambda point: point.output.priority)
         is_clear = baseline.output.priority > subject.output.priority
         return (subject, baseline) if is_clear and _are_alike(subject, baseline) else None
+
+
+def _name_like_the_others(ratios: list[Ratio]) -> None:
+    """A ratio whose timings are missing is still about the columns that the others divide."""
+    names = {(r.sides[0].output.series.subject, r.baseline) for r in ratios if r.sides}
+    for ratio in ratios if len(names) == 1 else ():
+        if not ratio.sides:
+            ((ratio.subject, ratio.baseline),) = names
 
 
 def _agreeing_value(ratio: Ratio, subject: Point, baseline: Point) -> float | None:

@@ -5,8 +5,7 @@ from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.registry import why_reference_only
-from kernelindex.search.compare import FEWEST, MOST
-from kernelindex.search.workload import why_unranked
+from kernelindex.search.compare import FEWEST, MOST, why_unranked
 from kernelindex.store.history import Event
 from kernelindex.web.excerpt import excerpt_of
 from kernelindex.web.http import Page, Request

@@ -11,15 +11,13 @@ from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError, QueryError
 from kernelindex.search import Results, advice
 from kernelindex.search.fields import FACETS
-from kernelindex.search.matching import match
-from kernelindex.search.terms import FieldIs, Query, ValueIn, filter_text
+from kernelindex.search.terms import FieldIs, ValueIn, filter_text
 from kernelindex.web.downloads import csv_lines
 from kernelindex.web.http import Download, Page, Redirect, Request, SearchState, facet_counts
 
 _LEADING_FACETS = ("gpu", "operation", "dtype", "metric", "flag", "verdict", "baseline", "source")
 _FACET_ORDER = tuple(dict.fromkeys((*_LEADING_FACETS, *FACETS)))
 _MOST_FACET_VALUES = 40
-_MOST_TERMS_TRIED = 8
 _FEED_ENTRIES = 50
 
 
@@ -70,11 +68,7 @@ def _alternatives(index: PublicIndex, results: Results, state: SearchState) -> d
     return {
         "nearest_shapes": advice.nearest_shapes(results),
         "without": [wider for wider in advice.without_one_term(results) if wider.label],
-        "alone": [
-            advice.Alternative(label=term.text, query=term.text, total=total)
-            for term in results.query.terms[:_MOST_TERMS_TRIED]
-            if term.text and (total := match(results.matches.table, Query((term,))).total)
-        ],
+        "alone": advice.each_term_alone(results),
         "completions": [one for one in index.completions(state.q) if one.total and not state.as_of],
     }
 
