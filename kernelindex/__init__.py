@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from kernelindex.index.index import Index as Index
     from kernelindex.index.ingest import Outcome as Outcome
     from kernelindex.index.publish import Published as Published
+    from kernelindex.index.reruns import BatchResult as BatchResult
+    from kernelindex.index.reruns import RerunArguments as RerunArguments
+    from kernelindex.index.reruns import RerunPlan as RerunPlan
+    from kernelindex.index.reruns import WorkerArguments as WorkerArguments
     from kernelindex.index.sync import Synced as Synced
     from kernelindex.index.targets import Extraction as Extraction
     from kernelindex.index.targets import IngestReport as IngestReport
@@ -35,6 +39,8 @@ if TYPE_CHECKING:
     from kernelindex.model.origin import Origin as Origin
     from kernelindex.model.snapshot import Snapshot as Snapshot
     from kernelindex.readers.base import Reader as Reader
+    from kernelindex.rerun.doctor import Diagnosis as Diagnosis
+    from kernelindex.rerun.result import Rerun as Rerun
     from kernelindex.search import Results as Results
     from kernelindex.search.advice import Alternative as Alternative
     from kernelindex.search.compare import Comparison as Comparison
@@ -57,6 +63,7 @@ _MODULES = {
     "index.index": "Index",
     "index.ingest": "Outcome",
     "index.publish": "Published",
+    "index.reruns": "BatchResult RerunArguments RerunPlan WorkerArguments",
     "index.sync": "Synced",
     "index.targets": "Extraction IngestReport ReadOptions draft_mapping extract",
     "model.claim": "Claim Provenance",
@@ -65,6 +72,8 @@ _MODULES = {
     "model.origin": "Origin",
     "model.snapshot": "Snapshot",
     "readers.base": "Reader",
+    "rerun.doctor": "Diagnosis",
+    "rerun.result": "Rerun",
     "search": "Results",
     "search.advice": "Alternative",
     "search.compare": "Comparison Ranking",

@@ -10,7 +10,7 @@ from kernelindex.cli.options import db_option, open_index
 from kernelindex.cli.output import say, warn
 from kernelindex.index.exports import ExportReport
 from kernelindex.model.wording import counted
-from kernelindex.rerun.report import report_text
+from kernelindex.rerun.result import report_text
 
 
 @click.command()

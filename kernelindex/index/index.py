@@ -33,8 +33,17 @@ if TYPE_CHECKING:
     from kernelindex.index.exports import ExportReport, ImportReport
     from kernelindex.index.ingest import Outcome
     from kernelindex.index.publish import Published
+    from kernelindex.index.reruns import (
+        BatchResult,
+        Consent,
+        RerunArguments,
+        RerunPlan,
+        WorkerArguments,
+    )
     from kernelindex.index.sync import Synced
     from kernelindex.index.targets import IngestReport, ReadOptions
+    from kernelindex.rerun.doctor import Diagnosis
+    from kernelindex.rerun.result import Rerun
     from kernelindex.search.advice import Alternative
     from kernelindex.sources.catalog import Entry
 
@@ -433,7 +442,7 @@ class Index:
 
     def why_not_rerunnable(self, claim_id: str) -> list[str]:
         """List what a rerun of the claim lacks, in sentences. The list is empty if it can run."""
-        from kernelindex.rerun.adapters.eligibility import missing_for_rerun
+        from kernelindex.rerun.adapters.registry import missing_for_rerun
 
         claim = self.show(claim_id)
         return [] if claim.rerunnable else missing_for_rerun(claim)
@@ -441,6 +450,91 @@ class Index:
     def reruns(self, claim_id: str) -> list[StoredRerun]:
         """List the claim's stored reruns, imported ones included, newest first."""
         return self.store.reruns(self.show(claim_id).id)
+
+    def rerun(
+        self,
+        claim_ids: Iterable[str] = (),
+        *,
+        consent: Consent = False,
+        on_result: Callable[[Rerun], object] = _do_nothing,
+        **arguments: Unpack[RerunArguments],
+    ) -> list[Rerun]:
+        """Run each claim's code here, store the results and return them.
+
+        Nothing runs unless `consent` is True, or is a function that returns True for the plan's
+        text. With no id, give `recipe` or `entry`. `on_result` gets each result as it arrives.
+        """
+        from kernelindex.index.reruns import rerun
+
+        claims = map(self.store.claim, _listed(claim_ids))
+        return rerun(self.store, claims, arguments, consent, on_result, self.note)
+
+    def plan_rerun(
+        self, claim_ids: Iterable[str] = (), **arguments: Unpack[RerunArguments]
+    ) -> list[RerunPlan | Rerun]:
+        """What `rerun` would run. A claim that lacks something gives a `failed` rerun instead."""
+        from kernelindex.index.reruns import plan
+
+        return plan(self.store, map(self.store.claim, _listed(claim_ids)), arguments)
+
+    def bundle(
+        self,
+        folder: Path | str,
+        claim_ids: Iterable[str] = (),
+        *,
+        dry_run: bool = False,
+        **arguments: Unpack[RerunArguments],
+    ) -> list[RerunPlan | Rerun]:
+        """Write a folder that reruns a claim where there is only torch, and say what it holds.
+
+        No code is run. Several claims get a subfolder each. `dry_run` writes nothing.
+        """
+        from kernelindex.index.reruns import bundle
+
+        claims = map(self.store.claim, _listed(claim_ids))
+        return bundle(self.store, claims, arguments, Path(folder), dry_run, self.note)
+
+    def rerun_query(
+        self,
+        query: str,
+        *,
+        consent: Consent = False,
+        dry_run: bool = False,
+        limit: int | None = None,
+        entry: Path | str | None = None,
+        ray: str | None = None,
+        again: bool = False,
+        on_result: Callable[[Rerun], object] = _do_nothing,
+        progress: Progress = _do_nothing,
+        **arguments: Unpack[WorkerArguments],
+    ) -> BatchResult:
+        """Rerun what a search finds, on every GPU here or on the Ray cluster at `ray`.
+
+        One `consent`, as for `rerun`, covers the batch. The same query resumes it, unless `again`.
+        Jobs start by `multiprocessing`, so a script needs `if __name__ == "__main__":`.
+        """
+        from kernelindex.index.reruns import QueryRerun, worker_options
+
+        request = (query, limit, Path(entry) if entry else None, ray, again)
+        options = worker_options(**arguments)
+        job = QueryRerun(self.store, *request, options, on_result, progress, self.note)
+        return job.run(consent, dry_run)
+
+    def draft_recipe(self, claim_id: str, output: Path | str | None = None) -> str:
+        """A recipe to fill in. `output` is a new .py (pair) or .toml (command) file for it."""
+        from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
+
+        claim = self.store.claim(claim_id)
+        return draft_recipe(claim) if output is None else write_draft(claim, Path(output))
+
+    @staticmethod
+    def doctor(**arguments: Unpack[WorkerArguments]) -> Diagnosis:
+        """What this machine can rerun. It needs no index, and runs no source's code."""
+        from kernelindex.index.reruns import worker_options
+        from kernelindex.rerun.doctor import diagnose
+
+        arguments.setdefault("timeout", 300)
+        return diagnose(worker_options(**arguments))
 
 
 def _listed(names: Iterable[str]) -> Iterable[str]:

@@ -4,7 +4,7 @@ from kernelindex.cite import FORMATS
 from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
-from kernelindex.rerun.adapters.eligibility import why_reference_only
+from kernelindex.rerun.adapters.registry import why_reference_only
 from kernelindex.search.compare import FEWEST, MOST, why_unranked
 from kernelindex.store.history import Event
 from kernelindex.web.excerpt import excerpt_of
