@@ -1,7 +1,7 @@
-"""Decide what each column of a table does: hold results, label rows, give a size or a date."""
+"""Decide which columns of a table hold results, which label its rows, and which describe a run."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kernelindex.model.axes import is_axis
@@ -17,8 +17,8 @@ from kernelindex.readers.lexicon.headers import (
 )
 from kernelindex.readers.lexicon.shapes import sizes_in
 from kernelindex.readers.lexicon.words import word_list
-from kernelindex.readers.tables.cells import Content, parse_cell
-from kernelindex.readers.tables.layout import ATTRIBUTES, BodyRow, Header, Layout, Roles
+from kernelindex.readers.tables.cells import Content
+from kernelindex.readers.tables.layout import ATTRIBUTES, Header, Roles
 
 IMPLEMENTATIONS = word_list("tables.implementation_headers")
 WORKLOADS = word_list("tables.model_headers", "tables.operation_headers", "tables.workload_headers")
@@ -32,7 +32,6 @@ GPU_COUNT = re.compile(
 )
 TRANSPOSITION = re.compile(r"(?i)(?:op|trans)[ _]?[ab]")
 
-_BOOKKEEPING = word_list("tables.bookkeeping_headers")
 _TRUE, _FALSE = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 _FAILURE = re.compile(
     r"(?i)\W*(?:oom|skip|time ?d? ?out|wrong|mismatch|crash|invalid|not.supported).*"
@@ -48,12 +47,7 @@ _DATE_HEADER = re.compile(r"date(_?time)?|timestamp|(run|test)_(date|time)|\w+ed
 _COMMIT_HEADER = re.compile(r"(git_)?(commit|sha|hash|rev|revision)(_hash|_sha|_id)?")
 _VERSION_HEADER = re.compile(r"(?!kernel_|impl|schema_|model_)(\w+)_(?:version|ver)")
 # A unit, or else the rate of requests, a size or a global or micro batch size.
-_UNIT_OR_SETTING = ("qps", "rps", "ns", "gbs", "mbs")
-_MOST_DETAILS = 8
-_LONGEST_DETAIL = 80
-_MOST_LABEL_VALUES = 200
-# A column of numbers must split this share of the rows; below it, chance repeats would do so.
-_LEAST_GAIN = 0.05
+UNIT_OR_SETTING = ("qps", "rps", "ns", "gbs", "mbs")
 
 
 @dataclass
@@ -73,10 +67,8 @@ class RunColumns:
 
 
 def run_columns(names: list[str], body: list[list[Content]]) -> RunColumns:
-    run, columns = (
-        RunColumns(),
-        [[cell.text for cell in cells] for cells in zip(*body, strict=True)],
-    )
+    run = RunColumns()
+    columns = [[cell.text for cell in cells] for cells in zip(*body, strict=True)]
     for at, (name, cells) in enumerate(zip(map(identifier, names), columns, strict=False)):
         values = {cell for cell in cells if cell}
         if not values:
@@ -118,8 +110,8 @@ def _are_hashes(values: set[str]) -> bool:
 
 
 def _is_row_index(name: str, cells: list[str]) -> bool:
-    counted = [str(number) for number in range(min(len(cells), 50))]
-    return name in ("", "unnamed_0") and cells[:50] == counted
+    counted = [str(number) for number in range(min(len(cells), 10))]
+    return name in ("", "unnamed_0") and cells[:10] == counted
 
 
 def column_roles(
@@ -132,11 +124,8 @@ def column_roles(
         cells = [row[column] for row in data if row[column].kind != "empty"]
         is_leading = not roles.results and column < width - 1 and bool(header.rows or body[1:])
         is_first = is_leading and not roles.labels
-        if (
-            column in taken
-            or not (cells or measure_of(name).unit)
-            or (is_nested and _is_aside(cells, header, column))
-        ):
+        is_blank = not cells and not measure_of(name).unit
+        if column in taken or is_blank or (is_nested and _is_aside(cells, header, column)):
             continue
         if not cells or _holds_results(cells, header, column, is_leading, is_first):
             roles.results.append(column)
@@ -154,7 +143,7 @@ def _is_aside(cells: list[Content], header: Header, column: int) -> bool:
     """Whether a field of JSON holds a remark, or a setting such as "5s"."""
     is_named = any(measure_of(row[column].text).is_performance for row in header.rows)
     has_units = any(cell.entries and cell.entries[0].quantity.unit for cell in cells)
-    is_worded = any(_is_remark(cell.text) for cell in cells[:20])
+    is_worded = any(is_remark(cell.text) for cell in cells[:20])
     return is_worded or (has_units and not is_named and len(set(cells)) < 3)
 
 
@@ -172,10 +161,8 @@ def _holds_results(
         is_input = is_setting or (is_first and measure_of(name).kind == "memory")
         return not (is_input and is_leading and are_whole)
     if 2 * len(figures) <= len(cells):
-        has_numbers = any(cell.entries for cell in cells) and not sizes_in(
-            name, cells[0].text, None
-        )
-        return not is_leading and has_numbers and not REMARKS.occur_in(spelled_out(name))
+        is_other = sizes_in(name, cells[0].text, None) or REMARKS.occur_in(spelled_out(name))
+        return not is_leading and not is_other and any(cell.entries for cell in cells)
     if is_setting:
         metrics = {cell.entries[0].quantity.metric for cell in figures}
         return not metrics <= {None, "memory", "utilization"}
@@ -190,7 +177,7 @@ def _is_parameter(name: str, figures: list[Content]) -> bool:
     numbers = [cell.entries[0].quantity.number for cell in figures]
     if name in ("flops", "time"):
         return min(numbers) > 1e9 or (name == "flops" and all(map(float.is_integer, numbers)))
-    return name in _UNIT_OR_SETTING and _are_settings(figures)
+    return name in UNIT_OR_SETTING and _are_settings(figures)
 
 
 def _are_settings(cells: list[Content]) -> bool:
@@ -207,162 +194,23 @@ def _are_settings(cells: list[Content]) -> bool:
 def _labels_rows(cells: list[Content], name: str, is_leading: bool) -> bool:
     """Whether a column says which measurement a row is. A remark may be reworded at any time."""
     if REMARKS.occur_in(spelled_out(name)):
-        return is_leading and not any(
-            cell.is_sentence or re.fullmatch(r"\S*/\S*", cell.text) for cell in cells
-        )
+        is_path = any(re.fullmatch(r"\S*/\S*", cell.text) for cell in cells)
+        return is_leading and not is_path and not any(cell.is_sentence for cell in cells)
     if is_leading:
         return not any(cell.kind == "figures" and "." in cell.text for cell in cells) or all(
             cell.entries[0].quantity.number <= 1 for cell in cells if cell.entries
         )
-    if any(_is_remark(cell.text) for cell in cells):
+    if any(is_remark(cell.text) for cell in cells):
         return False
     is_field = parse_dtype(cells[0].text[:40]) or all(find_gpus(cell.text) for cell in cells[:20])
-    return _is_attribute(name) or is_axis(name) or bool(is_field)
+    return is_attribute(name) or is_axis(name) or bool(is_field)
 
 
-def _is_remark(text: str) -> bool:
+def is_remark(text: str) -> bool:
     """Whether a cell holds a sentence, as opposed to the long name of a GPU or a C++ template."""
     return text.count(" ") > (8 if find_gpus(text[:200]) else 3) and "<" not in text
 
 
-def _is_attribute(name: str) -> bool:
+def is_attribute(name: str) -> bool:
     is_named = ATTRIBUTES.closing(spelled_out(name)) or name in NAMES
     return bool(is_named or GPU_COUNT.fullmatch(name) or TRANSPOSITION.fullmatch(name))
-
-
-@dataclass
-class Descriptors:
-    """The columns that describe results, once it is known which hold them."""
-
-    labels: list[int] = field(default_factory=list)
-    conditions: set[str] = field(default_factory=set)  # headers of labels that rivals must share
-    sizes: dict[int, str] = field(default_factory=dict)  # each with the header that names its axes
-    counts: set[int] = field(default_factory=set)  # sizes whose header is no known axis
-    details: list[int] = field(default_factory=list)  # kept beside each figure
-    deviations: list[int] = field(default_factory=list)
-
-
-def descriptors(
-    layout: Layout, rows: list[BodyRow], others: list[int], subject: int | None
-) -> Descriptors:
-    """Sort the columns that hold no results. Those that tell rows apart are settings."""
-    found, undecided = Descriptors(), {}
-    labels, names = layout.roles.labels, layout.names
-    for at in others:
-        cells = (layout.grid.text(cell) for cell in dict.fromkeys(row.cells[at] for row in rows))
-        values = [cell for cell in cells if parse_cell(cell).kind != "empty"]
-        name, is_numeric = names[at], _are_numbers(values)
-        if not values:
-            continue
-        is_left = (
-            at in layout.leading
-            and (subject is None or at < subject)
-            and not is_numeric
-            and layout.grid.has_column_order
-        )
-        is_grouped_size = any(
-            row[at].text.endswith(("shape", "axes")) for row in layout.header.rows[:-1]
-        )
-        sized = sum(bool(sizes_in(name, value, None)) for value in values)
-        if at != subject and sized >= (1 if is_axis(name) else len(values) / 2):
-            found.sizes[at] = name
-        elif is_grouped_size and all(map(str.isdigit, values)):
-            found.sizes[at] = name
-            found.counts.add(at)
-        elif is_numeric and is_deviation(name):
-            found.deviations.append(at)
-        elif at == subject or _is_condition(name, values, is_left, at in labels):
-            found.labels.append(at)
-            found.conditions.add(name)
-        else:
-            undecided[at] = values
-    _find_settings(found, undecided, layout, rows)
-    found.labels.sort()
-    return found
-
-
-def _are_numbers(values: list[str]) -> bool:
-    return 2 * sum(parse_cell(value).kind == "figures" for value in values[:300]) > len(
-        values[:300]
-    )
-
-
-def _is_condition(name: str, values: list[str], is_left: bool, is_label: bool) -> bool:
-    """Whether a column sets rows apart even where the others would be enough to do so."""
-    words = spelled_out(name)
-    if REMARKS.occur_in(words) or (_BOOKKEEPING.closing(words) and not WORKLOADS.opening(words)):
-        return False
-    if all(find_gpus(value) and not _is_remark(value) for value in values[:20]):
-        return True
-    is_tuning = IMPLEMENTATIONS.closing(words) or words.lower().startswith("config")
-    is_named = (_is_attribute(name) or (is_label and WORKLOADS.occur_in(words))) and not is_tuning
-    return is_left or (
-        is_named
-        and not any(parse_cell(value).has_fraction for value in values[:1] if _are_numbers(values))
-    )
-
-
-def _find_settings(
-    found: Descriptors, undecided: dict[int, list[str]], layout: Layout, rows: list[BodyRow]
-) -> None:
-    known = [*found.labels, *found.sizes]
-    groups = _numbered((row.section, *map(row.cells.__getitem__, known)) for row in rows)
-    for at in sorted(
-        undecided,
-        key=lambda at: (at not in layout.leading, _are_numbers(undecided[at]), len(undecided[at])),
-    ):
-        name, values, before = layout.names[at], undecided[at], max(groups) + 1
-        is_numeric = _are_numbers(values)
-        split = groups
-        if before < len(rows) and _may_be_setting(name, values, is_needed=not known):
-            split = _numbered(zip(groups, (row.cells[at] for row in rows), strict=True))
-        if max(split) + 1 > before * (1 + _LEAST_GAIN * is_numeric):
-            groups = split
-            if name and all(re.fullmatch(r"[1-9]\d*(?:\.0+)?", value) for value in values):
-                found.sizes[at] = name
-                found.counts.add(at)
-            else:
-                found.labels.append(at)
-                found.conditions.add(name)
-        elif layout.roles.labels == [at]:
-            found.labels.append(at)
-            found.conditions.add(name)
-        elif (
-            at in layout.roles.labels
-            and not is_numeric
-            and layout.grid.has_column_order
-            and len(values) <= _MOST_LABEL_VALUES
-        ):
-            found.labels.append(at)
-        elif len(found.details) < _MOST_DETAILS and _is_brief(name, values):
-            found.details.append(at)
-
-
-def _numbered(keys: Iterable[Hashable]) -> list[int]:
-    numbers: dict[Hashable, int] = {}
-    return [numbers.setdefault(key, len(numbers)) for key in keys]
-
-
-def _may_be_setting(name: str, values: list[str], *, is_needed: bool) -> bool:
-    """An id is a setting only where it `is_needed`, since nothing else names the rows."""
-    words, kind = spelled_out(name), measure_of(name).kind
-    if REMARKS.occur_in(words) or any(map(_is_remark, values[:50])):
-        return False
-    if not _are_numbers(values):
-        return is_needed or not _BOOKKEEPING.closing(words)
-    is_result = kind not in (None, "setting", "memory") and name not in (
-        *_UNIT_OR_SETTING,
-        "sparsity",
-    )
-    if is_result or _BOOKKEEPING.closing(words) or name.startswith(("best", "total")):
-        return False
-    # A measurement has many digits; a setting such as a load factor has few.
-    numbers = [e.quantity.number for value in values[:300] for e in parse_cell(value).entries]
-    return all(float(f"{n:.3g}") == n for n in numbers) or all(map(float.is_integer, numbers))
-
-
-def _is_brief(name: str, values: list[str]) -> bool:
-    is_short = all(
-        len(value) <= _LONGEST_DETAIL and not _is_remark(value) for value in values[:100]
-    )
-    return bool(name) and is_short and not REMARKS.occur_in(spelled_out(name))

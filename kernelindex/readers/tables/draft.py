@@ -92,10 +92,12 @@ class Draft:
             else:
                 self._add_cases(column, name, values)
         if baselines := self._reader.pairing.baselines.get(outputs[0].column):
-            entry["baseline"] = tuple(map(_literal, baselines))
+            entry["baseline"] = tuple(map(_literal, sorted(baselines)))
         # Where rows give the units, some rows may hold no performance figure.
         if self._table.context.is_transposed or "{" in entry.get("unit", "{"):
-            entry["when"] = self._when([cells for cells, _ in examples], self._table.columns.labels)
+            entry["when"] = self._when(
+                [cells for cells, _ in examples], self._table.settings.labels
+            )
         if not self._is_unit_known and entry.get("unit") != "x":
             entry["unit"] = _UNIT_TO_FILL_IN
         return {name: value for name, value in entry.items() if value is not None}
@@ -104,7 +106,7 @@ class Draft:
         """A placeholder for the column whose cells give these values."""
         read = _READINGS.get(name, typed if "." in name or name == "gpu_count" else str)
         first = values[0][1]
-        for at in self._table.columns.labels if any(v is not None for _, v in values) else ():
+        for at in self._table.settings.labels if any(v is not None for _, v in values) else ():
             texts = [self._table.grid.text(cells[at]) for cells, _ in values]
             # A subject may end in the part of the run that was measured.
             is_extended = name == "subject" and (first or "").startswith(f"{texts[0]} ")
@@ -119,7 +121,7 @@ class Draft:
         def decides(at: int) -> bool:
             return len({(row[at], v) for row, v in values}) == len({row[at] for row, _ in values})
 
-        labels = self._table.columns.labels
+        labels = self._table.settings.labels
         deciding = [at for at in labels if decides(at)][:1]
         rows: dict[Any, list[list[Cell]]] = defaultdict(list)
         for cells, value in values:
@@ -137,7 +139,7 @@ class Draft:
         """The sizes, with a pattern for each column that holds several in a cell."""
         table, examples = self._table, self._reader.examples
         operation = next(iter(examples)).series.operation
-        for at in table.columns.sizes:
+        for at in table.settings.sizes:
             name = self._names[at]
             axes = max((table.sizes(at, row[at], operation) for row in examples.values()), key=len)
             if len(axes) == 1 or "=" in name:
@@ -160,10 +162,10 @@ class Draft:
         of_run = {"date": run.date, "commit": run.commit}
         of_run |= {f"versions.{name}": at for at, name in run.versions.items()}
         shared |= {name: f"{{{names[at]}}}" for name, at in of_run.items() if at is not None}
-        for at in (*table.columns.details, *table.columns.labels):
-            name, is_label = context_name(table.layout.names[at]), at in table.columns.labels
+        for at in (*table.settings.details, *table.settings.labels):
+            name, is_label = context_name(table.layout.names[at]), at in table.settings.labels
             # A mapping compares only figures of equal context, so a mere label is a detail.
-            is_mere = table.layout.names[at] not in table.columns.conditions
+            is_mere = table.layout.names[at] not in table.settings.conditions
             if not is_label or (is_mere and shared.pop(f"context.{name}", None)):
                 shared[f"details.{name}"] = names[at]
         return shared
@@ -200,12 +202,12 @@ class Draft:
             "date of the run": at == run.date,
             "commit of the measured code": at == run.commit,
             "software version": at in run.versions,
-            "shape": at in table.columns.sizes,
+            "shape": at in table.settings.sizes,
             "what was measured": at == table.subject and not table.subjects.are_columns,
-            self._roles.get(at, "setting"): at in table.columns.labels,
+            self._roles.get(at, "setting"): at in table.settings.labels,
             "spread": at in table.deviations.values(),
             "left out, since its unit is not given: name it with --unit": lacks_unit,
-            "kept beside each figure, but not a result": at in table.columns.details,
+            "kept beside each figure, but not a result": at in table.settings.details,
         }
         return next((role for role, holds in roles.items() if holds), "not used")
 
@@ -241,7 +243,7 @@ class Draft:
 
     def _remarks_on_speedups(self) -> Iterator[str]:
         pairing, outputs = self._reader.pairing, self._reader.examples
-        if baselines := [*dict.fromkeys(n for names in pairing.baselines.values() for n in names)]:
+        if baselines := sorted(set().union(*pairing.baselines.values())):
             yield f"speedups are over {_listed(baselines)} (--baseline names another)"
         elif len({output.name for output in outputs}) < 2 or pairing.has_ratios:
             return

@@ -21,7 +21,7 @@ from kernelindex.readers.lexicon.headers import (
 from kernelindex.readers.lexicon.numbers import Cell
 from kernelindex.readers.lexicon.scope import Scope
 from kernelindex.readers.lexicon.shapes import parse_size, sizes_in
-from kernelindex.readers.tables.columns import Descriptors, column_roles, descriptors, run_columns
+from kernelindex.readers.tables.columns import column_roles, run_columns
 from kernelindex.readers.tables.context import TableContext, line_of
 from kernelindex.readers.tables.layout import (
     BodyRow,
@@ -33,6 +33,7 @@ from kernelindex.readers.tables.layout import (
     title_of,
 )
 from kernelindex.readers.tables.measures import CellReader, Reading
+from kernelindex.readers.tables.settings import Settings, find_settings
 from kernelindex.readers.tables.subjects import Subjects
 
 T = TypeVar("T")
@@ -109,14 +110,14 @@ class InferredTable:
         self.subject = next(
             (at for at in roles.labels if layout.names[at] == self.subjects.header), None
         )
-        self.columns = self._descriptors(sample)
+        self.settings = self._settings(sample)
 
-    def _descriptors(self, sample: list[BodyRow]) -> Descriptors:
+    def _settings(self, sample: list[BodyRow]) -> Settings:
         taken = {*self.results, *self.run.positions, *self.run.unused}
         taken |= {*self.layout.roles.own_setting.values()}
         others = [at for at in range(len(self.layout.names)) if self.results and at not in taken]
         subject = None if self.subjects.are_columns else self.subject
-        return descriptors(self.layout, sample, others, subject)
+        return find_settings(self.layout, sample, others, subject)
 
     def _sample_readings(self) -> dict[int, set[Reading]]:
         context = self.context
@@ -163,9 +164,9 @@ class InferredTable:
 
     def sizes(self, at: int, cell: Cell, operation: str | None) -> Shape:
         """The axes in a cell of a column of sizes; none where it holds words."""
-        name, text = self.columns.sizes[at], self.grid.text(cell)
+        name, text = self.settings.sizes[at], self.grid.text(cell)
         self.grid.check_numbers(cell)
-        if at in self.columns.counts and (size := parse_size(text)) is not None:
+        if at in self.settings.counts and (size := parse_size(text)) is not None:
             return {canonical_axis(name, operation): size}
         return sizes_in(name, text, operation)
 
@@ -178,7 +179,7 @@ class InferredTable:
             for at in range(len(self.layout.names))
         ]
         found: dict[int, int] = {}
-        for at in self.columns.deviations:
+        for at in self.settings.deviations:
             words = tuple(w for w in qualifiers(headers[at]) if not is_deviation(w) and w != "dev")
             owners = [
                 result

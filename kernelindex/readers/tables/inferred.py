@@ -70,8 +70,8 @@ class InferredReader:
         return read_rows(self._rows(note), self.table.grid, locate, self.pairing)
 
     def _rows(self, note: Note) -> Iterator[PlannedRow]:
-        table, sizes = self.table, [*self.table.columns.sizes]
-        labels = picker([*table.columns.labels, *table.layout.roles.own_setting.values()])
+        table, sizes = self.table, [*self.table.settings.sizes]
+        labels = picker([*table.settings.labels, *table.layout.roles.own_setting.values()])
         digested = [*sizes, *table.run.positions]
         digests, pick_digested = [self._digest(at) for at in digested], picker(digested)
         size_keys, pick_sizes = [self._size_key(at) for at in sizes], picker(sizes)
@@ -132,7 +132,7 @@ class InferredReader:
         """What a kind of row takes from a cell that rarely repeats."""
         if at == self.table.run.date:
             return Memo(self._date)
-        if at in self.table.columns.sizes:
+        if at in self.table.settings.sizes:
             return Memo(lambda cell: None if self.table.sizes(at, cell, None) else cell)
         return Memo(str)
 
@@ -152,8 +152,8 @@ class InferredReader:
         self, kind: _RowKind, row: BodyRow, at: int, beside: Kind | None, line: Line | None
     ) -> _Plan:
         table = self.table
-        worded = [c for c in table.columns.sizes if not table.sizes(c, row.cells[c], None)]
-        cell = table.layout.data_cell(row, at, sorted([*table.columns.labels, *worded]))
+        worded = [c for c in table.settings.sizes if not table.sizes(c, row.cells[c], None)]
+        cell = table.layout.data_cell(row, at, sorted([*table.settings.labels, *worded]))
         if cell is None:
             return [], beside
         reader = CellReader(cell, line or table.context.column_lines[at], table.context)
@@ -161,7 +161,7 @@ class InferredReader:
         readings = [
             reading for reading in readings if table.is_kept(reading) and at in table.results
         ]
-        conditions = {*table.columns.conditions, *(table.layout.names[c] for c in worded)}
+        conditions = {*table.settings.conditions, *(table.layout.names[c] for c in worded)}
         for reading in readings:
             if (at, reading) not in kind.outputs:
                 output = kind.outputs[at, reading] = self._output(row, cell, reading, conditions)
@@ -174,7 +174,9 @@ class InferredReader:
     ) -> Output:
         table = self.table
         reading = table.subjects.with_baseline(cell, reading)
-        axes = {axis for at in table.columns.sizes for axis in table.sizes(at, row.cells[at], None)}
+        axes = {
+            axis for at in table.settings.sizes for axis in table.sizes(at, row.cells[at], None)
+        }
         said = self._describer.describe(cell, reading, conditions, axes)
         named = (x for x in cell.labels if x not in cell.row_labels or x.name in conditions)
         labels = sorted(f"{identifier(x.name)}={table.grid.canonical(x.value)}" for x in named)
@@ -189,7 +191,7 @@ class InferredReader:
             group=said.group,
             entry=reading.entry,
             details=tuple(
-                (context_name(table.layout.names[at]), at) for at in table.columns.details
+                (context_name(table.layout.names[at]), at) for at in table.settings.details
             ),
             spread=table.deviations.get(cell.column) if has_spread else None,
             priority=said.subject.priority,
@@ -224,7 +226,7 @@ class InferredReader:
     def _new_shape_reader(
         self, stated: frozenset[tuple[str, float]], operation: str | None
     ) -> ShapeReader:
-        columns = [*self.table.columns.sizes]
+        columns = [*self.table.settings.sizes]
         base, pick = dict(sorted(stated)), picker(columns)
         memos = [Memo(partial(self.table.sizes, at, operation=operation)) for at in columns]
         no_words: dict[str, Any] = {}

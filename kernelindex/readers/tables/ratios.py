@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from itertools import permutations
 
+from kernelindex.model.figure import Series
 from kernelindex.model.units import parse_unit, speed_ratio
 from kernelindex.readers.lexicon.headers import measure_of, name_in
 from kernelindex.readers.lexicon.quantities import change_ratio
@@ -34,12 +35,48 @@ class Ratio:
     subject: str | None = None  # where a timing is missing, as the other rows have it
 
 
-def solve_ratios(points: list[Point]) -> Iterator[Ratio]:
-    """Each ratio's value, baseline and timings, as far as the table gives them."""
-    return _Solver(points).ratios()
+def solve_ratios(points: list[Point]) -> list[Ratio]:
+    """Give each ratio its value, subject and baseline, as far as the table says what they are.
+
+    One that is left out is no speedup.
+    """
+    ratios, series_of = list(_Solver(points).ratios()), cache(_series_of)
+    for ratio in ratios:
+        point, figure = ratio.point, ratio.point.figure
+        high = _stated_value(point, figure.figure_high) if figure.figure_high else None
+        ends = sorted(end for end in (ratio.value, high) if end is not None)
+        figure.value, figure.value_high = [*ends, None, None][:2]
+        # A ratio in a column of its own describes the timing that it was computed from.
+        ours, theirs = (side.output.series for side in ratio.sides or (point, point))
+        figure.series = series_of(figure.series, ours, theirs.dtype, ratio.subject, ratio.baseline)
+        figure.shape = (ratio.sides[0] if ratio.sides else point).figure.shape
+    return ratios
 
 
-def stated_value(point: Point, number: float) -> float | None:
+def _series_of(
+    own: Series, timing: Series, their_dtype: str | None, subject: str | None, baseline: str | None
+) -> Series:
+    context = dict(timing.context)
+    sources = {k: v for k, v in context.pop("inferred_from", {}).items() if k != "baseline"}
+    if not baseline and own.baseline:
+        sources["baseline"] = own.context.get("inferred_from", {}).get("baseline", "sentence")
+    if sources:
+        context["inferred_from"] = sources
+    if their_dtype and their_dtype != timing.dtype:
+        context["baseline_dtype"] = their_dtype
+    return replace(
+        timing,
+        metric=own.metric,
+        unit=own.unit,
+        statistic=own.statistic,
+        subject=subject or timing.subject,
+        baseline=baseline or own.baseline,
+        is_baseline=False,
+        context=context,
+    )
+
+
+def _stated_value(point: Point, number: float) -> float | None:
     """A relative figure as a ratio: of speeds for a speedup, and of new to old for memory."""
     reading, sign = _reading(point), _sign(point)
     unit, (falls, is_slower, is_faster) = reading.unit or "", _directions(reading.wording)
@@ -63,7 +100,7 @@ def _directions(wording: str) -> tuple[bool, bool, bool]:
     return _FALLS.occur_in(wording), _SLOWER.occur_in(wording) and not is_faster, is_faster
 
 
-def name_beside(point: Point, other: Point) -> str | None:
+def _name_beside(point: Point, other: Point) -> str | None:
     """What to call a timing beside another: its subject, or else the label that differs."""
     ours, theirs = _inferred(point), _inferred(other)
     if ours.subject and (point is other or ours.subject != theirs.subject):
@@ -93,7 +130,7 @@ class _Solver:
             points = [point for point in line if point.output.is_ratio]
             ratios = [
                 Ratio(
-                    point, stated_value(point, abs(point.figure.figure)), _reading(point).baseline
+                    point, _stated_value(point, abs(point.figure.figure)), _reading(point).baseline
                 )
                 for point in points
             ]
@@ -108,7 +145,7 @@ class _Solver:
                 # A quotient of times has the faster one below the line.
                 is_inverted = (ratio.baseline or "").casefold() == subject.output.name
                 if baseline and (not ratio.baseline or (ratio.sides and is_inverted)):
-                    ratio.baseline = name_beside(baseline, subject)
+                    ratio.baseline = _name_beside(baseline, subject)
             if usual and usual[2] is None:
                 _name_like_the_others(ratios)
             is_borne_out = 2 * sum(bool(ratio.sides) for ratio in ratios) > len(ratios) - sum(
