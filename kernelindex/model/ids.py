@@ -38,8 +38,15 @@ def is_other_gpu(earlier_scope: str | None, scope: str | None) -> bool:
     return earlier_scope != scope and all(s.startswith("file:") and "/" in s for s in scopes)
 
 
+# Copying a hash is quicker than making one.
+_EMPTY_HASHES = {size: blake2b(digest_size=size) for size in range(1, 9)}
+
+
 def digest(text: str, size: int) -> int:
-    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size).digest())
+    """A hash of 1 to 8 bytes."""
+    state = _EMPTY_HASHES[size].copy()
+    state.update(text.encode("utf-8", "surrogatepass"))
+    return int.from_bytes(state.digest())
 
 
 def statement_of(figure: Figure) -> str:

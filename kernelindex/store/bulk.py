@@ -1,8 +1,8 @@
-"""Insert rows. Binding values is most of what an insert costs."""
+"""Insert many rows quickly."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
@@ -25,26 +25,29 @@ def insert_if_new(connection: sqlite3.Connection, table: str, row: Mapping[str, 
 def insert_columns(
     connection: sqlite3.Connection, table: str, columns: Mapping[str, Sequence[Any]]
 ) -> None:
-    """A column that is NULL or 0 throughout is not bound at all."""
+    """Insert lists of one length as rows. If this raises, roll the transaction back."""
     count = len(next(iter(columns.values())))
     if not count:
         return
     marks: list[str] = []
     bound: list[Sequence[Any]] = []
     for values in columns.values():
+        # Binding is slow, so a column that is NULL or 0 throughout is written into the statement.
         first = values[0]
         if bound and (first is None or first == 0) and values.count(first) == count:
             marks.append("NULL" if first is None else "0")
         else:
             marks.append("?")
             bound.append(values)
-    opening, row = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ", f"({','.join(marks)})"
-    whole = count - count % _ROWS_A_STATEMENT
-    rows = zip(*bound, strict=True)
-    if whole:
-        flat = chain.from_iterable(islice(rows, whole))
-        connection.executemany(
-            opening + ",".join([row] * _ROWS_A_STATEMENT),
-            batches(flat, _ROWS_A_STATEMENT * len(bound)),
-        )
-    connection.executemany(opening + row, rows)
+    width = len(bound)
+    flat: list[Any] = [None] * (count * width)
+    for at, values in enumerate(bound):
+        flat[at::width] = values
+    # OR FAIL spares SQLite a journal for each statement, which would nearly double the time.
+    opening = f"INSERT OR FAIL INTO {table} ({', '.join(columns)}) VALUES "
+    row, whole = f"({','.join(marks)})", (count - count % _ROWS_A_STATEMENT) * width
+    for rows, start, end in ((_ROWS_A_STATEMENT, 0, whole), (1, whole, len(flat))):
+        if start < end:
+            step = rows * width
+            parameters = (flat[at : at + step] for at in range(start, end, step))
+            connection.executemany(opening + ",".join([row] * rows), parameters)

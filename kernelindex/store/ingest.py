@@ -4,15 +4,15 @@ import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
 
 from kernelindex.model import identity
-from kernelindex.model.figure import Figure
-from kernelindex.model.ids import IdMaker, is_other_gpu, slot_of
+from kernelindex.model.ids import is_other_gpu
 from kernelindex.model.snapshot import Follows
-from kernelindex.model.terms import Relation
-from kernelindex.store.bulk import batches
-from kernelindex.store.codes import CURRENT, RETRACTED
-from kernelindex.store.columns import repack
+from kernelindex.store.batches import Batch
+from kernelindex.store.columns import date_claims, repack
 from kernelindex.store.corrections import apply_corrections
 from kernelindex.store.known import Known, KnownClaims
 from kernelindex.store.packing import compress
@@ -27,7 +27,7 @@ from kernelindex.store.versions import (
     new_uid,
     versions_of,
 )
-from kernelindex.store.writer import BATCH, Batch, ClaimWriter
+from kernelindex.store.writer import ClaimWriter
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,17 @@ class DocumentWriter:
         self.claims = KnownClaims(connection, document_id, self.timeline.by_id)
         self.writer = ClaimWriter(connection, document_id, self.timeline.by_id, self.claims)
         self.is_changed = False
+        self._is_new = not self.timeline.versions
         self._is_renewed = False
 
     def add(
-        self, version: Version, data: bytes, figures: Iterable[Figure], follows: Follows
+        self, version: Version, data: bytes, batches: Iterable[Batch], follows: Follows
     ) -> Ingested:
-        """`figures` is not touched when the index already holds this reading."""
+        """Add a version. `batches` is not touched when the index already holds this reading."""
         keep_content(self._connection, version.sha256, data)
         origin = version.origin
         before, is_repeat = self.timeline.locate(version, follows)
-        if version.is_deletion and not figures and before is None:
+        if version.is_deletion and not batches and before is None:
             return Ingested(origin.document, unchanged=True)
         if before and is_repeat:
             is_same = is_same_reading(before, version) and before.origin.path == origin.path
@@ -76,7 +77,15 @@ class DocumentWriter:
             "UPDATE documents SET source = ?, kind = ?, scope = ? WHERE id = ?",
             (origin.source, origin.kind, version.scope, self.document_id),
         )
-        return self._write(stored, figures)
+        return self._write(stored, batches)
+
+    def claims_to_pack(self) -> NDArray[Any] | None:
+        """The claims of a new document with one version, which need not be read back to pack."""
+        if not self._is_new or len(self.timeline.versions) != 1:
+            return None
+        claims = self.writer.inserted()
+        date_claims(self._connection, self.document_id, claims)
+        return claims
 
     def outdated(self, coming: Version, follows: Follows) -> list[StoredVersion]:
         """Newest first, and only once."""
@@ -97,10 +106,8 @@ class DocumentWriter:
         later = coming or self.timeline.after(version)
         return later is not None and later.sha256 == version.sha256
 
-    def _write(self, version: StoredVersion, figures: Iterable[Figure]) -> Ingested:
-        links: list[tuple[str, Relation, Figure]] = []
-        added, kept = self.writer.write(version, _named(figures, version, links))
-        self.writer.link((claim_id, relation, to.claim_id) for claim_id, relation, to in links)
+    def _write(self, version: StoredVersion, batches: Iterable[Batch]) -> Ingested:
+        added, kept = self.writer.write(version, batches)
         joined = min(self.join_neighbours(version), added)
         ended: Counter[bool] = Counter()
         if (before := self.timeline.before(version)) and not is_read_again(before, version):
@@ -164,33 +171,21 @@ class DocumentWriter:
         return RecordReader(self._connection).stored(rows, version.id) if rows else []
 
 
-def _named(
-    figures: Iterable[Figure], version: Version, links: list[tuple[str, Relation, Figure]]
-) -> Iterator[Batch]:
-    make_id = IdMaker(version.scope or "")
-    for batch in batches(figures, BATCH):
-        ids = list(map(make_id, batch))
-        links += [
-            (key, *link) for key, figure in zip(ids, batch, strict=True) for link in figure.links
-        ]
-        statuses = [RETRACTED if figure.retracted else CURRENT for figure in batch]
-        yield Batch(
-            batch, ids, list(map(slot_of, batch)), statuses, [version.added_at] * len(batch)
-        )
-
-
 def keep_content(connection: sqlite3.Connection, sha256: str, data: bytes) -> None:
     if not connection.execute("SELECT 1 FROM contents WHERE sha256 = ?", (sha256,)).fetchone():
         connection.execute("INSERT INTO contents VALUES (?, ?)", (sha256, compress(data)))
 
 
-def finish_change(connection: sqlite3.Connection, document_id: int) -> Counter[int]:
+def finish_change(
+    connection: sqlite3.Connection, document_id: int, claims: NDArray[Any] | None = None
+) -> Counter[int]:
     """Settle statuses, reapply the user's edits, refresh what search loads, and ask for an audit.
 
-    Returns how many claims came to each status.
+    `claims` is what `DocumentWriter.claims_to_pack` gave, if anything. Returns how many claims came
+    to each status.
     """
     changes = settle(connection, document_id, versions_of(connection, document_id))
     apply_corrections(connection, document_id)
-    repack(connection, document_id)
+    repack(connection, document_id, claims)
     connection.execute("UPDATE documents SET audited = 0 WHERE id = ?", (document_id,))
     return changes

@@ -3,8 +3,9 @@
 import json
 import sqlite3
 from dataclasses import fields
+from functools import lru_cache
 from operator import attrgetter
-from typing import get_args
+from typing import Any, get_args
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
@@ -17,6 +18,7 @@ from kernelindex.store.text import searchable_text
 SERIES_FIELDS = tuple(field.name for field in fields(Series) if field.name != "context")
 _METRICS, _METHODS = get_args(Metric), get_args(Method)
 _scalars = attrgetter(*SERIES_FIELDS)
+_SELECT = f"SELECT {', '.join(SERIES_FIELDS)}, context FROM series WHERE id = ?"
 _INSERT = (
     f"INSERT INTO series (document_id, uid, {', '.join(SERIES_FIELDS)}, context)"
     f" VALUES ({', '.join('?' * (len(SERIES_FIELDS) + 3))}) ON CONFLICT (uid) DO NOTHING"
@@ -28,13 +30,29 @@ def sentence_of(figure: Figure) -> str | None:
     return figure.quote or "" if figure.series.method == "prose" else None
 
 
+def series_values(series: Series) -> tuple[Any, ...]:
+    """What its row holds: the fields in order, then the context as JSON."""
+    return (*_scalars(series), to_json(series.context))
+
+
+@lru_cache(maxsize=4096)
+def series_from(values: tuple[Any, ...]) -> Series:
+    """The reverse of `series_values`."""
+    return _decoded(values)
+
+
+def _decoded(values: tuple[Any, ...]) -> Series:
+    named = dict(zip(SERIES_FIELDS, values, strict=False))
+    named["is_baseline"] = bool(named["is_baseline"])
+    return Series(**named, context=json.loads(values[-1]))
+
+
 def _uid(origin: Origin, sentence: str | None, values: tuple[object, ...]) -> str:
     return f"{digest(chr(0).join(map(str, (origin.document, sentence, *values))), 8):016x}"
 
 
 def find_series(connection: sqlite3.Connection, origin: Origin, figure: Figure) -> int | None:
-    values = (*_scalars(figure.series), to_json(figure.series.context))
-    uid = _uid(origin, sentence_of(figure), values)
+    uid = _uid(origin, sentence_of(figure), series_values(figure.series))
     found = connection.execute("SELECT id FROM series WHERE uid = ?", (uid,)).fetchone()
     return found[0] if found else None
 
@@ -46,13 +64,13 @@ def intern_series(
     series: Series,
     sentence: str | None,
 ) -> int:
-    """The series' row id."""
+    """The series' row id. A new one is added, and indexed for text search."""
     if series.metric not in _METRICS or series.method not in _METHODS:
         raise InputError(
             f"{origin.document}: its reader gave an unknown metric or method "
             f"({series.metric!r}, {series.method!r})."
         )
-    values = (*_scalars(series), to_json(series.context))
+    values = series_values(series)
     uid = _uid(origin, sentence, values)
     while not (inserted := connection.execute(_INSERT, (document_id, uid, *values))).rowcount:
         found = connection.execute("SELECT id, document_id FROM series WHERE uid = ?", (uid,))
@@ -70,9 +88,4 @@ def intern_series(
 
 
 def load_series(connection: sqlite3.Connection, series_id: int) -> Series:
-    *scalars, context = connection.execute(
-        f"SELECT {', '.join(SERIES_FIELDS)}, context FROM series WHERE id = ?", (series_id,)
-    ).fetchone()
-    values = dict(zip(SERIES_FIELDS, scalars, strict=True))
-    values["is_baseline"] = bool(values["is_baseline"])
-    return Series(**values, context=json.loads(context))
+    return _decoded(connection.execute(_SELECT, (series_id,)).fetchone())

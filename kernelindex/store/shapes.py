@@ -5,7 +5,6 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,25 +16,38 @@ from kernelindex.store.bulk import insert_columns
 from kernelindex.store.codes import IN_JSON_LIST, to_json
 from kernelindex.store.packing import pack_array, unpack_array
 
-_MOST_REMEMBERED = 250_000
+_MOST_CACHED = 250_000
 
 
 @lru_cache(maxsize=1024)
-def _template(axes: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
-    ordered = tuple(sorted(axes))
-    return ordered, "{" + ",".join(
-        to_json(axis).replace("%", "%%") + ":%d" for axis in ordered
-    ) + "}"
+def _template(axes: tuple[str, ...]) -> str:
+    """A format string that gives the JSON of whole sizes along these axes."""
+    names = (to_json(axis).replace("%", "%%") for axis in axes)
+    return "{" + ",".join(f"{name}:%d" for name in names) + "}"
 
 
-def _spell(shape: Shape) -> tuple[str, tuple[str, ...], tuple[float, ...]]:
-    """A shape's JSON, axes and sizes, all in the order of `tidy_shape`."""
-    axes, template = _template(tuple(shape))
+def _as_json(shape: Shape) -> str:
+    axes = tuple(sorted(shape))
     sizes = tuple(map(shape.__getitem__, axes))
     if set(map(type, sizes)) == {int}:
-        return template % sizes, axes, sizes
-    tidy = tidy_shape(shape) or {}
-    return to_json(tidy), tuple(tidy), tuple(tidy.values())
+        return _template(axes) % sizes
+    return to_json(tidy_shape(shape))
+
+
+def shapes_as_json(shapes: Iterable[Shape | None]) -> list[str | None]:
+    """Each shape as it is stored: the JSON of `tidy_shape`."""
+    cached: dict[tuple[object, ...], str] = {}
+    texts: list[str | None] = []
+    previous = text = None
+    for shape in shapes:
+        if not shape:
+            text = None
+        elif shape != previous:
+            key = (*shape, *shape.values())
+            text = cached.get(key) or cached.setdefault(key, _as_json(shape))
+        previous = shape
+        texts.append(text)
+    return texts
 
 
 class ShapeWriter:
@@ -43,38 +55,35 @@ class ShapeWriter:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._ids: dict[tuple[object, ...], int] = {}
+        self._ids: dict[str | None, int] = {}
         self._new: defaultdict[tuple[str, ...], list[tuple[float, ...]]] = defaultdict(list)
 
-    def intern(self, shapes: Sequence[Shape | None]) -> list[int | None]:
-        if len(self._ids) >= _MOST_REMEMBERED:
-            self.flush()
-        keys = [(*shape, *shape.values()) if shape else () for shape in shapes]
-        unknown = {
-            k: shape for k, shape in zip(keys, shapes, strict=True) if shape and k not in self._ids
-        }
-        if unknown:
-            self._ids.update(zip(unknown, self._find_or_add(unknown.values()), strict=True))
-        return list(map(self._ids.get, keys))
+    def intern(self, shapes: Iterable[Shape | None]) -> list[int | None]:
+        """Each shape's row id. New ones are added."""
+        return self.intern_json(shapes_as_json(shapes))
 
-    def _find_or_add(self, shapes: Iterable[Shape]) -> list[int]:
-        spelled = [_spell(shape) for shape in shapes]
-        digests = [digest(text, 8) >> 1 for text, _, _ in spelled]
-        ids = dict(
-            self._connection.execute(
-                f"SELECT axes, id FROM shapes WHERE digest {IN_JSON_LIST}", (to_json(digests),)
+    def intern_json(self, texts: Sequence[str | None]) -> list[int | None]:
+        """The same, for what `shapes_as_json` gives."""
+        if len(self._ids) >= _MOST_CACHED:
+            self.flush()
+        if uncached := [text for text in dict.fromkeys(texts) if text and text not in self._ids]:
+            self._find_or_add({text: digest(text, 8) >> 1 for text in uncached})
+        return list(map(self._ids.get, texts))
+
+    def _find_or_add(self, digests: dict[str, int]) -> None:
+        connection, wanted = self._connection, to_json(list(digests.values()))
+        self._ids.update(
+            connection.execute(
+                f"SELECT axes, id FROM shapes WHERE digest {IN_JSON_LIST}", (wanted,)
             )
         )
-        (last,) = self._connection.execute("SELECT ifnull(max(id), 0) FROM shapes").fetchone()
-        added: dict[str, list[Any]] = {"digest": [], "axes": []}
-        for key, (text, axes, sizes) in zip(digests, spelled, strict=True):
-            if text not in ids:
-                ids[text] = last = last + 1
-                added["digest"].append(key)
-                added["axes"].append(text)
-                self._new[axes].append((last, *sizes))
-        insert_columns(self._connection, "shapes", added)
-        return [ids[text] for text, _, _ in spelled]
+        new = [text for text in digests if text not in self._ids]
+        (last,) = connection.execute("SELECT ifnull(max(id), 0) FROM shapes").fetchone()
+        insert_columns(connection, "shapes", {"digest": [digests[t] for t in new], "axes": new})
+        shapes = zip(new, json.loads(f"[{','.join(new)}]"), strict=True)
+        for shape_id, (text, shape) in enumerate(shapes, last + 1):
+            self._ids[text] = shape_id
+            self._new[tuple(shape)].append((shape_id, *shape.values()))
 
     def flush(self) -> None:
         for axes, rows in self._new.items():

@@ -16,6 +16,7 @@ from kernelindex.model.snapshot import Follows, Snapshot, by_date_alone
 from kernelindex.model.terms import Relation, Verdict
 from kernelindex.store import reruns
 from kernelindex.store.aliases import ALL_IDS, aliases_of
+from kernelindex.store.batches import Batch, batches_of
 from kernelindex.store.bulk import batches
 from kernelindex.store.codes import IN_JSON_LIST, RELATIONS, to_json
 from kernelindex.store.columns import repack
@@ -91,6 +92,12 @@ class Store(Database):
 
         If `figures` raises, the index is left as it was.
         """
+        return self.ingest_batches(snapshot, batches_of(snapshot.origin, figures), again=again)
+
+    def ingest_batches(
+        self, snapshot: Snapshot, batches: Iterable[Batch], *, again: StoredVersion | None = None
+    ) -> Ingested:
+        """As `ingest`, for figures that `batches_of` has prepared."""
         version = _version_of(snapshot)
         if again:
             # A stored copy may lack the files beside it, so it does not count as this release's.
@@ -100,7 +107,7 @@ class Store(Database):
             with self.attempt():
                 document_id = ensure_document(self.connection, version.origin, version.scope or "")
                 return self._writer(document_id).add(
-                    version, snapshot.data, figures, snapshot.follows
+                    version, snapshot.data, batches, snapshot.follows
                 )
         except (UnicodeEncodeError, OverflowError) as error:
             raise InputError(
@@ -148,19 +155,20 @@ class Store(Database):
         writers.clear()
 
     def _finish(self) -> None:
+        at_hand = {key: writer.claims_to_pack() for key, writer in self._local.writers.items()}
         self._forget_writers()
         existing = self.connection.execute(
             f"SELECT id FROM documents WHERE id {IN_JSON_LIST}",
             (to_json(list(self._local.changed)),),
         )
         for (document_id,) in existing.fetchall():
-            finish_change(self.connection, document_id)
+            finish_change(self.connection, document_id, at_hand.get(document_id))
 
     def mark_vanished(self, origin: Origin, follows: Follows = by_date_alone) -> Ingested:
         """Record that the document no longer exists at this version."""
         if find_document(self.connection, origin.document) is None:
             return Ingested(origin.document, unchanged=True)
-        return self.ingest(Snapshot(origin, b"", follows=follows), ())
+        return self.ingest_batches(Snapshot(origin, b"", follows=follows), ())
 
     def rename(self, document: str, renamed: Callable[[Origin], Origin]) -> None:
         """Give a document's versions new origins. Its claims get new ids when it is next read."""

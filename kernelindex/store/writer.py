@@ -1,42 +1,34 @@
 """Write the claims of one document, a version at a time."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from math import isfinite
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from kernelindex.model.assemble import base_values
-from kernelindex.model.errors import InputError
-from kernelindex.model.figure import Figure
+import numpy as np
+from numpy.typing import NDArray
+
 from kernelindex.model.identity import agrees, restated_field
 from kernelindex.model.ids import qualifiers_conflict, variant_id
 from kernelindex.model.terms import Relation
-from kernelindex.model.units import base_scale
 from kernelindex.store.aliases import rename_claims
+from kernelindex.store.batches import Batch, Link, SeriesKey
 from kernelindex.store.bulk import insert_columns
-from kernelindex.store.codes import (
-    BOUNDS,
-    CURRENT,
-    IN_JSON_LIST,
-    RELATIONS,
-    RETRACTED,
-    to_json,
-)
-from kernelindex.store.known import Known, KnownClaims
+from kernelindex.store.codes import CURRENT, IN_JSON_LIST, RELATIONS, RETRACTED, to_json
+from kernelindex.store.columns import CLAIM
+from kernelindex.store.known import Known, KnownClaims, last_row
 from kernelindex.store.records import KEEP_READING, RecordReader
-from kernelindex.store.series import intern_series, sentence_of
+from kernelindex.store.series import intern_series, series_from
 from kernelindex.store.shapes import ShapeWriter
 from kernelindex.store.versions import StoredVersion, is_same_reading
 
-BATCH = 5_000
-_MOST_REMEMBERED_SERIES = 50_000
-_BOUND_CODES = {bound: code for code, bound in enumerate(BOUNDS)}
-_COPIED_FIELDS = ("figure", "figure_high", "line", "page", "pointer", "anchor", "quote")
+_MOST_CACHED_SERIES = 50_000
+_SAME_IN_ALL_VERSIONS = ("id", "added_at")
 _FORGET_SIGHTING = "DELETE FROM sightings WHERE claim_row = ? AND snapshot_id = ?"
 _LINK = (
-    "INSERT INTO claim_links SELECT claim.row, ?, target.row"
-    " FROM claim_rows AS claim, claim_rows AS target WHERE claim.id = ? AND target.id = ?"
+    "INSERT INTO claim_links SELECT claim.row, ?, target.row FROM json_each(?) AS link"
+    " CROSS JOIN claim_rows AS claim CROSS JOIN claim_rows AS target"
+    " WHERE claim.id = link.key AND target.id = link.value"
     " ON CONFLICT DO UPDATE SET target_row = excluded.target_row"
     " WHERE target_row != excluded.target_row"
 )
@@ -47,23 +39,12 @@ _TAKEN = (
     " CROSS JOIN claim_rows AS c ON c.row = ids.row CROSS JOIN series ON series.id = series_id"
     " CROSS JOIN documents ON documents.id = document_id WHERE document_id != ?"
 )
-
-
-class Batch(NamedTuple):
-    """Figures with what the index adds to each, as lists of one length."""
-
-    figures: list[Figure]
-    ids: list[str]
-    slots: list[int]
-    statuses: list[int]
-    added_at: list[int]
-
-    def only(self, chosen: list[int]) -> "Batch":
-        return Batch._make([column[index] for index in chosen] for column in self)
+# The fields of the packed arrays that a new claim sets, and their columns.
+_PACKED_FROM = {"series": "series_id", "value": "value", "status": "status"}
 
 
 class ClaimWriter:
-    """Adds new claims, and moves a known one to the highest version that states it."""
+    """Adds new claims, and moves an existing one to the highest version that contains it."""
 
     def __init__(
         self,
@@ -76,18 +57,19 @@ class ClaimWriter:
         self._versions, self._known = versions, known
         self._shapes = ShapeWriter(connection)
         self._reader = RecordReader(connection)
-        self._series: dict[object, tuple[int, float | None]] = {}
+        self._series_ids: dict[SeriesKey, int] = {}
         self._renamed: dict[str, str] = {}
+        self._inserted = [np.zeros(0, CLAIM)]
 
     def write(
         self, version: StoredVersion, batches: Iterable[Batch], *, is_import: bool = False
     ) -> tuple[int, int]:
-        """How many claims were new, and how many known."""
+        """Store a version's claims. Returns how many were new, and how many already there."""
         self._version = version
         self._known.catch_up()
-        self._series.clear()
+        self._series_ids.clear()
         self._renamed = self._renamed if is_import else {}
-        salt, has_namesake = self._connection.execute(
+        salt, shares_scope = self._connection.execute(
             "SELECT salt, EXISTS (SELECT 1 FROM documents WHERE scope = d.scope AND id != d.id)"
             " OR EXISTS (SELECT 1 FROM snapshots WHERE scope = d.scope AND document_id != d.id)"
             " FROM documents AS d WHERE id = ?",
@@ -95,18 +77,18 @@ class ClaimWriter:
         ).fetchone()
         added = total = 0
         for batch in batches:
-            total += len(batch.ids)
-            if has_namesake or is_import:
-                batch = self._with_free_ids(batch, salt, is_mutual=not is_import)
-            if self._known:
-                batch = self._without_known(batch)
-            names: dict[str, list[Any]] = {"id": batch.ids, "added_at": batch.added_at}
-            insert_columns(
-                self._connection, "claim_rows", names | self._own(batch) | self._columns(batch)
-            )
-            added += len(batch.ids)
+            if shares_scope or is_import:
+                self._avoid_taken_ids(batch, salt, is_mutual=not is_import)
+            new = self._update_existing(batch) if self._known else batch
+            self._insert(new)
+            self.link(batch.links)
+            added, total = added + len(new.series), total + len(batch.series)
         self._shapes.flush()
         return added, total - added
+
+    def inserted(self) -> NDArray[Any]:
+        """The claims that this writer added, as `read_claims` gave them at that moment."""
+        return np.concatenate(self._inserted)
 
     def id_here(self, claim_id: str) -> str:
         """The id that a claim has in this index, given the one that it was written with."""
@@ -115,76 +97,92 @@ class ClaimWriter:
         known = self._known.get(claim_id)
         return known.id if known else claim_id
 
-    def link(self, links: Iterable[tuple[str, Relation, str | None]]) -> None:
-        self._connection.executemany(
-            _LINK,
-            (
-                (RELATIONS.index(relation), self.id_here(one), self.id_here(other))
-                for one, relation, other in links
-                if other
-            ),
-        )
+    def link(self, links: Iterable[Link]) -> None:
+        """Link claims that have been written. A link to a missing claim is dropped."""
+        if self._renamed or self._known:
+            links = ((self.id_here(one), how, self.id_here(to)) for one, how, to in links)
+        targets: defaultdict[Relation, dict[str, str]] = defaultdict(dict)
+        for claim_id, relation, target in links:
+            targets[relation][claim_id] = target
+        for relation, by_claim in targets.items():
+            self._connection.execute(_LINK, (RELATIONS.index(relation), to_json(by_claim)))
 
-    def _with_free_ids(self, batch: Batch, salt: str, *, is_mutual: bool) -> Batch:
+    def _avoid_taken_ids(self, batch: Batch, salt: str, *, is_mutual: bool) -> None:
         """Where two files of one name make the same statement, each one's id hashes its path.
 
         The first gives up its plain id too, or ids would depend on which was read first.
         """
-        wanted = to_json(batch.ids)
+        ids = batch.columns["id"]
+        wanted = to_json(ids)
         taken = self._connection.execute(_TAKEN, (wanted, wanted, self._document_id)).fetchall()
         self._renamed |= {key: variant_id(key, salt) for key, *_ in taken}
         first = [(row, variant_id(key, theirs)) for key, row, theirs, has_it in taken if has_it]
         rename_claims(self._connection, first if is_mutual else [])
-        return batch._replace(ids=[self._renamed.get(key, key) for key in batch.ids])
+        ids[:] = [self._renamed.get(key, key) for key in ids]
 
-    def _without_known(self, batch: Batch) -> Batch:
-        """Record that this version states the known claims too, and return the others."""
-        version = self._version
-        new, sighted, replaced = [], {}, {}
-        for index, figure in enumerate(batch.figures):
-            known = self._known.get(batch.ids[index])
-            if known and (other := self._other_meaning(known, batch.ids[index], figure)):
-                self._renamed[batch.ids[index]] = batch.ids[index] = other
+    def _update_existing(self, batch: Batch) -> Batch:
+        """Record that this version contains the existing claims too, and return the new ones."""
+        version, ids = self._version, batch.columns["id"]
+        new, earlier, replaced = [], {}, {}
+        for index, claim_id in enumerate(ids):
+            known = self._known.get(claim_id)
+            if known and (other := self._id_if_meaning_changed(known, batch, index)):
+                self._renamed[claim_id] = ids[index] = other
                 known = self._known.get(other)
             if known is None:
                 new.append(index)
             elif self._versions[known.snapshot_id].priority > version.priority:
-                sighted[index] = known.row
+                earlier[index] = known.row
                 self._known.see(known, version)
             elif known.snapshot_id != version.id:
                 replaced[index] = known
                 if version.scope and not self._versions[known.snapshot_id].scope:
-                    self._known.rename(known, batch.ids[index])
+                    self._known.rename(known, ids[index])
                 self._known.move(known, version)
-        self._sight(batch.only(list(sighted)), list(sighted.values()))
+        self._add_to_history(batch.only(list(earlier)), list(earlier.values()))
         self._replace(batch.only(list(replaced)), list(replaced.values()))
         return batch.only(new)
 
-    def _other_meaning(self, known: Known, claim_id: str, figure: Figure) -> str | None:
+    def _id_if_meaning_changed(self, known: Known, batch: Batch, index: int) -> str | None:
         """Another id, if the source changed words that this one leaves out, and its meaning."""
         held, version = self._versions[known.snapshot_id], self._version
         if held.sha256 == version.sha256 or not (held.scope and version.scope):
             return None
-        before, now = self._reader.series(known.series_id), figure.series
-        is_relabelled = qualifiers_conflict(known.qualifier, figure.qualifier)
+        qualifier = batch.columns["qualifier"][index]
+        is_relabelled = qualifiers_conflict(known.qualifier, qualifier)
+        if not is_relabelled and self._series_ids.get(batch.series[index]) == known.series_id:
+            return None
+        before, now = self._reader.series(known.series_id), series_from(batch.series[index][1])
         if not (is_relabelled or restated_field(before, now)):
             return None
-        other = variant_id(claim_id, f"{figure.qualifier} {now.unit} {now.gpu} {now.dtype}")
+        difference = f"{qualifier} {now.unit} {now.gpu} {now.dtype}"
+        other = variant_id(batch.columns["id"][index], difference)
         if self._known.get(other) or before.unit != now.unit:
             return other
         if is_relabelled:
             (stored,) = self._reader.stored([known.row], known.snapshot_id)
-            return None if agrees(stored.figure, figure) else other
+            return None if agrees(stored.figure, batch.figure(index)) else other
         # With other options or another release, it may be only our reading that has changed.
         return other if is_same_reading(held, version) else None
 
-    def _own(self, batch: Batch) -> dict[str, list[Any]]:
-        """What a claim's row has and a sighting lacks."""
-        return {"slot": batch.slots, "qualifier": [figure.qualifier for figure in batch.figures]}
+    def _insert(self, batch: Batch) -> None:
+        count, first_row = len(batch.series), last_row(self._connection) + 1
+        columns = self._columns(batch)
+        columns.setdefault("added_at", [self._version.added_at] * count)
+        insert_columns(self._connection, "claim_rows", columns)
+        claims = np.zeros(count, CLAIM)
+        claims["row"], claims["snapshot"] = np.arange(count) + first_row, self._version.id
+        claims["shape"] = [shape_id or 0 for shape_id in columns["shape_id"]]
+        for field, column in _PACKED_FROM.items():
+            claims[field] = columns[column]
+        self._inserted.append(claims)
 
-    def _sight(self, batch: Batch, rows: list[int]) -> None:
-        columns = {"claim_row": rows, **self._columns(batch)}
-        columns["status"] = [RETRACTED if code == RETRACTED else CURRENT for code in batch.statuses]
+    def _add_to_history(self, batch: Batch, rows: list[int]) -> None:
+        """For claims whose fields come from a higher version than this one."""
+        columns = {"claim_row": rows} | self._columns(
+            batch, *_SAME_IN_ALL_VERSIONS, "slot", "qualifier"
+        )
+        columns["status"] = [RETRACTED if s == RETRACTED else CURRENT for s in columns["status"]]
         self._connection.executemany(
             f"INSERT OR IGNORE INTO sightings ({', '.join(columns)})"
             f" VALUES ({', '.join('?' * len(columns))})",
@@ -192,7 +190,9 @@ class ClaimWriter:
         )
 
     def _replace(self, batch: Batch, claims: list[Known]) -> None:
-        columns, rows = self._own(batch) | self._columns(batch), [claim.row for claim in claims]
+        """Give claims this version's fields, and keep those they had in their history."""
+        columns = self._columns(batch, *_SAME_IN_ALL_VERSIONS)
+        rows = [claim.row for claim in claims]
         for claim, slot, qualifier, series_id in zip(
             claims, columns["slot"], columns["qualifier"], columns["series_id"], strict=True
         ):
@@ -204,45 +204,20 @@ class ClaimWriter:
             zip(*columns.values(), rows, strict=True),
         )
 
-    def _columns(self, batch: Batch) -> dict[str, list[Any]]:
-        figures, known = batch.figures, self._series.get
-        series = [known(figure.series) or self._intern(figure) for figure in figures]
-        values = [base_values(f, factor) for f, (_, factor) in zip(figures, series, strict=True)]
-        for figure, (value, high) in zip(figures, values, strict=True):
-            if not isfinite(figure.figure + (figure.figure_high or 0) + (value or 0) + (high or 0)):
-                raise self._not_finite(figure)
-        return {
-            "series_id": [series_id for series_id, _ in series],
-            "snapshot_id": [self._version.id] * len(figures),
-            "shape_id": self._shapes.intern([figure.shape for figure in figures]),
-            "value": [value for value, _ in values],
-            "value_high": [high for _, high in values],
-            "bound": [_BOUND_CODES[figure.bound] for figure in figures],
-            "details": [to_json(figure.details) if figure.details else None for figure in figures],
-            "status": batch.statuses,
-            **{name: list(map(attrgetter(name), figures)) for name in _COPIED_FIELDS},
+    def _columns(self, batch: Batch, *left_out: str) -> dict[str, list[Any]]:
+        """The batch's columns, with the row ids of its series, shapes and version."""
+        series_id = self._series_ids.get
+        return {name: values for name, values in batch.columns.items() if name not in left_out} | {
+            "series_id": [series_id(key) or self._intern(key) for key in batch.series],
+            "snapshot_id": [self._version.id] * len(batch.series),
+            "shape_id": self._shapes.intern_json(batch.shapes),
         }
 
-    def _intern(self, figure: Figure) -> tuple[int, float | None]:
-        """The series' row and the factor to base units."""
-        series, version = figure.series, self._version
-        sentence = sentence_of(figure)
-        key = series if sentence is None else (series, sentence)
-        if key not in self._series:
-            if len(self._series) >= _MOST_REMEMBERED_SERIES:
-                self._series.clear()
-            self._series[key] = (
-                intern_series(
-                    self._connection, version.document_id, version.origin, series, sentence
-                ),
-                base_scale(series.metric, series.unit)[0],
-            )
-        return self._series[key]
-
-    def _not_finite(self, figure: Figure) -> InputError:
-        origin = self._version.origin
-        place = f"line {figure.line}" if figure.line else figure.pointer
-        return InputError(
-            f"{origin.path or origin.document}, {place}: {figure.figure} {figure.series.unit} "
-            "is not a finite figure. Correct or remove it."
+    def _intern(self, key: SeriesKey) -> int:
+        if len(self._series_ids) >= _MOST_CACHED_SERIES:
+            self._series_ids.clear()
+        sentence, values = key
+        series_id = self._series_ids[key] = intern_series(
+            self._connection, self._document_id, self._version.origin, series_from(values), sentence
         )
+        return series_id

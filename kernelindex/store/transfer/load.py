@@ -21,6 +21,7 @@ from kernelindex.model.origin import Origin
 from kernelindex.model.terms import Relation
 from kernelindex.store import Store
 from kernelindex.store.aliases import add_alias
+from kernelindex.store.batches import BATCH_SIZE, batch_of
 from kernelindex.store.codes import CURRENT, STATUSES
 from kernelindex.store.corrections import record_correction, with_changes
 from kernelindex.store.documents import documents_with, ensure_document, find_document
@@ -36,7 +37,6 @@ from kernelindex.store.versions import (
     now,
     versions_of,
 )
-from kernelindex.store.writer import BATCH, Batch
 
 _AboutClaim = TypeVar("_AboutClaim", lines.CorrectionLine, StoredRerun, StoredRecipe)
 _Owned = TypeVar("_Owned", StoredRerun, StoredRecipe)
@@ -221,7 +221,7 @@ class _DocumentLoad:
     def _add_claim(self, line: lines.ClaimLine) -> None:
         if line.series not in self._series or line.version >= len(self._versions):
             raise InputError(f"claim {line.id} names a series or version that is not there")
-        if line.version != self._version or len(self._entries) >= BATCH:
+        if line.version != self._version or len(self._entries) >= BATCH_SIZE:
             self.write_claims()
         self._version = line.version
         fields = {name: getattr(line, name) for name in lines.FIGURE_FIELDS}
@@ -235,8 +235,11 @@ class _DocumentLoad:
 
     def write_claims(self) -> None:
         if self._entries:
-            batch = Batch._make(map(list, zip(*self._entries, strict=True)))
+            figures, ids, slots, statuses, times = map(list, zip(*self._entries, strict=True))
             version = self._versions[self._version]
+            batch = batch_of(
+                version.origin, figures, id=ids, slot=slots, status=statuses, added_at=times
+            )
             self._added += self._document.writer.write(version, [batch], is_import=True)[0]
             self._entries = []
 
