@@ -3,11 +3,15 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.store import Ingested, Store
+
+if TYPE_CHECKING:
+    from kernelindex.index.parallel import ReadAhead
 
 
 def default_path() -> Path:
@@ -45,7 +49,9 @@ def _start(store: Store) -> None:
         store.set_meta("starter_claims", count)
 
 
-def index_snapshot(store: Store, snapshot: Snapshot, note: Note = ignore) -> Ingested:
+def index_snapshot(
+    store: Store, snapshot: Snapshot, note: Note = ignore, ahead: "ReadAhead | None" = None
+) -> Ingested:
     """Read and store one document. Call `finish_indexing` after the last one."""
     from kernelindex.readers.registry import read
     from kernelindex.sources.dates import with_own_date
@@ -53,6 +59,8 @@ def index_snapshot(store: Store, snapshot: Snapshot, note: Note = ignore) -> Ing
     snapshot = with_own_date(snapshot)
     with store.attempt():
         _renew_ids(store, snapshot)
+        if ahead:
+            return store.ingest_batches(snapshot, ahead.batches(snapshot, note))
         return store.ingest(snapshot, read(snapshot, note))
 
 

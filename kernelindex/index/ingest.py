@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import groupby
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from kernelindex.index.indexing import finish_indexing, index_snapshot
 from kernelindex.index.options import with_earlier_options
+from kernelindex.index.parallel import ReadAhead
 from kernelindex.index.renames import FormerNames, apply_renames
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import (
@@ -42,82 +43,106 @@ class Outcome(Record):
 def ingest(
     store: Store, items: list[Item], progress: Callable[[int, int], None] = lambda done, total: None
 ) -> Iterator[Outcome]:
-    """The documents that the user named go in together or not at all; the rest one by one."""
-    former_names = FormerNames(store)
-    with store.attempt():
-        for item in items:
-            if isinstance(item, Renames):
-                apply_renames(store, item)
-        named = [item for item in items if isinstance(item, Found) and item.named]
-        outcomes = [_add(store, found, found.load(), former_names) for found in named]
-    yield from outcomes
-    for _, run in groupby(enumerate(items), key=_group):
-        steps = list(run)
+    """Store the items, and yield what became of each document.
+
+    Those that the user named go in together or not at all; the rest go in one by one.
+    """
+    with ReadAhead(store) as ahead:
+        job = _Ingest(store, ahead)
+        yield from job.add_named(items)
+        rest = [(done, item) for done, item in enumerate(items) if not _is_named(item)]
         # Loading may download, which must not keep other writers waiting. A history is at hand.
-        with store.attempt() if steps[1:] else nullcontext():
-            outcomes = []
-            for done, item in steps:
-                progress(done, len(items))
-                outcomes += _take(store, item, former_names)
-        yield from outcomes
+        for _, run in groupby(rest, key=lambda step: _history_of(step[1]) is None):
+            steps = list(run)
+            ahead.expect(item for _, item in steps)
+            for _, group in groupby(steps, key=lambda step: _history_of(step[1]) or step[0]):
+                yield from job.add_together(list(group), lambda done: progress(done, len(items)))
     finish_indexing(store)
 
 
-def _group(step: tuple[int, Item]) -> int | str:
-    """The versions of one file go in together."""
-    done, item = step
-    return (isinstance(item, Found | Absences) and item.history_of) or done
+def _is_named(item: Item) -> TypeGuard[Found]:
+    return isinstance(item, Found) and item.named
 
 
-def _take(store: Store, item: Item, former_names: FormerNames) -> Iterator[Outcome]:
-    if isinstance(item, Absences):
-        yield from mark_absences(store, item)
-    elif isinstance(item, Listing):
-        yield from _apply_newest_listing(store, item)
-    elif isinstance(item, Found) and not item.named:
-        outcome = _try_to_add(store, item, former_names)
-        if not item.is_repeat or outcome.added or outcome.kept:
-            yield outcome
+def _history_of(item: Item) -> str | None:
+    return item.history_of if isinstance(item, Found | Absences) else None
 
 
-def _try_to_add(store: Store, found: Found, former_names: FormerNames) -> Outcome:
-    try:
-        snapshot = found.load()
-        with store.attempt():
-            return _add(store, found, snapshot, former_names)
-    except (InputError, FetchError) as error:
-        if isinstance(error, UnrecognisedFormatError):
+class _Ingest:
+    def __init__(self, store: Store, ahead: ReadAhead) -> None:
+        self._store, self._ahead = store, ahead
+        self._former_names = FormerNames(store)
+
+    def add_named(self, items: list[Item]) -> list[Outcome]:
+        """Apply renames and add the documents that the user named, in one transaction."""
+        named = list(filter(_is_named, items))
+        self._ahead.expect(named)
+        with self._store.attempt():
+            for item in items:
+                if isinstance(item, Renames):
+                    apply_renames(self._store, item)
+            return [self._add(found, self._ahead.load(found)) for found in named]
+
+    def add_together(
+        self, steps: list[tuple[int, Item]], progress: Callable[[int], None]
+    ) -> list[Outcome]:
+        """One item, or all versions of one file in one transaction."""
+        outcomes: list[Outcome] = []
+        with self._store.attempt() if steps[1:] else nullcontext():
+            for done, item in steps:
+                progress(done)
+                outcomes += self._take(item)
+        return outcomes
+
+    def _take(self, item: Item) -> Iterator[Outcome]:
+        if isinstance(item, Absences):
+            yield from mark_absences(self._store, item)
+        elif isinstance(item, Listing):
+            yield from _apply_newest_listing(self._store, item)
+        elif isinstance(item, Found):
+            outcome = self._try_to_add(item)
+            if not item.is_repeat or outcome.added or outcome.kept:
+                yield outcome
+
+    def _try_to_add(self, found: Found) -> Outcome:
+        try:
+            snapshot = self._ahead.load(found)
+            with self._store.attempt():
+                return self._add(found, snapshot)
+        except UnrecognisedFormatError:
             return Outcome(name=found.name, result="passed_over")
-        return Outcome(name=found.name, result="failed", error=str(error))
+        except (InputError, FetchError) as error:
+            return Outcome(name=found.name, result="failed", error=str(error))
 
-
-def _add(store: Store, found: Found, snapshot: Snapshot, former_names: FormerNames) -> Outcome:
-    notes: list[str] = []
-    origin = snapshot.origin
-    if origin.partial_url:
-        notes.append(f"Its address may hold a token, so it is stored as {origin.url}.")
-    last = store.last_read(origin.document, snapshot.sha256) or former_names.adopt(snapshot)
-    if found.history_of and not last and next(read(snapshot), None) is None:
-        # A document's history starts with its first figure.
-        return Outcome(name=found.name, result="read", document=origin.document)
-    if last:
-        snapshot = with_earlier_options(store, snapshot, last, notes.append)
-    try:
-        ingested = index_snapshot(store, snapshot, notes.append)
-    except UnrecognisedFormatError as error:
+    def _add(self, found: Found, snapshot: Snapshot) -> Outcome:
+        store, origin = self._store, snapshot.origin
+        notes: list[str] = []
+        if origin.partial_url:
+            notes.append(f"Its address may hold a token, so it is stored as {origin.url}.")
+        last = store.last_read(origin.document, snapshot.sha256)
+        last = last or self._former_names.adopt(snapshot)
+        if found.history_of and not last and next(read(snapshot), None) is None:
+            # A document's history starts with its first figure.
+            return Outcome(name=found.name, result="read", document=origin.document)
         if last:
-            raise InputError(f"{error} Its earlier claims are kept.") from error
-        raise
-    if _may_be_an_error_page(origin) and ingested.removed and not (ingested.added or ingested.kept):
-        raise FetchError(
-            f"{found.name}: now holds no figure at all, as an error page or a changed format "
-            "would, so its claims are kept. If they are really gone, `kernelindex hide` them."
+            snapshot = with_earlier_options(store, snapshot, last, notes.append)
+        try:
+            ingested = index_snapshot(store, snapshot, notes.append, self._ahead)
+        except UnrecognisedFormatError as error:
+            if last:
+                raise InputError(f"{error} Its earlier claims are kept.") from error
+            raise
+        is_emptied = ingested.removed and not (ingested.added or ingested.kept)
+        if is_emptied and _may_be_an_error_page(origin):
+            raise FetchError(
+                f"{found.name}: now holds no figure at all, as an error page or a changed format "
+                "would, so its claims are kept. If they are really gone, `kernelindex hide` them."
+            )
+        result = "unchanged" if ingested.unchanged else "read"
+        return Outcome.model_validate(
+            {"name": found.name, "result": result, "commit": origin.commit, "notes": notes}
+            | _counts(ingested)
         )
-    result = "unchanged" if ingested.unchanged else "read"
-    return Outcome.model_validate(
-        {"name": found.name, "result": result, "commit": origin.commit, "notes": notes}
-        | _counts(ingested)
-    )
 
 
 def _may_be_an_error_page(origin: Origin) -> bool:

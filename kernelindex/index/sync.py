@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from kernelindex.index.indexing import finish_indexing, index_snapshot
 from kernelindex.index.ingest import Outcome, mark_absences
+from kernelindex.index.parallel import ReadAhead
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import FetchError, InputError, OfflineError
 from kernelindex.model.notes import Note, ignore
@@ -47,16 +48,19 @@ def sync(
     """One result a source. Raises `OfflineError` if no host at all can be reached."""
     unreached: list[_Run] = []
     is_online, started = False, time.monotonic()
-    for task in tasks:
-        run = _Run(store, task, saver, progress)
-        run.pull_all()
-        unreached.append(run)
-        is_online = is_online or run.documents > 0 or run.offline is None
-        if is_online:
-            yield from (earlier.result() for earlier in unreached)
-            unreached.clear()
-        elif time.monotonic() - started > _OFFLINE_PATIENCE_SECONDS:
-            break
+    with ReadAhead(store) as ahead:
+        if not saver:
+            ahead.expect(found for task in tasks for found in task.on_disk)
+        for task in tasks:
+            run = _Run(store, ahead, task, saver, progress)
+            run.pull_all()
+            unreached.append(run)
+            is_online = is_online or run.documents > 0 or run.offline is None
+            if is_online:
+                yield from (earlier.result() for earlier in unreached)
+                unreached.clear()
+            elif time.monotonic() - started > _OFFLINE_PATIENCE_SECONDS:
+                break
     if unreached:
         raise OfflineError(
             f"No network. {unreached[0].offline} To work offline, run "
@@ -69,6 +73,7 @@ def sync(
 @dataclass
 class _Run:
     store: Store
+    ahead: ReadAhead
     task: Task
     saver: Saver | None
     progress: Progress
@@ -85,6 +90,8 @@ class _Run:
             with self._recording_faults():
                 items = listing(self.notes.append)
                 total = len(items) if isinstance(items, Sized) else None
+                if total and not self.saver:  # which must see each sibling that a reader asks for
+                    self.ahead.expect(items)
                 for done, item in enumerate(items, 1):
                     with self._recording_faults():
                         self._take(item)
@@ -106,8 +113,8 @@ class _Run:
             self.changes += mark_absences(self.store, item)
             return
         assert isinstance(item, Found)
-        snapshot, siblings = watched(item.load())
-        ingested = _add(self.store, snapshot, self.notes.append)
+        snapshot, siblings = watched(self.ahead.load(item))
+        ingested = _add(self.store, snapshot, self.notes.append, self.ahead)
         self.documents += 1
         self.changes.append(ingested)
         if self.saver:
@@ -128,11 +135,11 @@ class _Run:
         )
 
 
-def _add(store: Store, snapshot: Snapshot, note: Note) -> Ingested:
+def _add(store: Store, snapshot: Snapshot, note: Note, ahead: ReadAhead) -> Ingested:
     """A leaderboard's file with no result in it has changed format, and must remove nothing."""
     notes: list[str] = []
     with store.writing():
-        ingested = index_snapshot(store, snapshot, notes.append)
+        ingested = index_snapshot(store, snapshot, notes.append, ahead)
         is_empty = not (ingested.unchanged or ingested.added or ingested.kept)
         # A new file whose runs all failed is no fault: its reader has said so in a note.
         if is_empty and snapshot.origin.kind == "leaderboard" and (ingested.removed or not notes):

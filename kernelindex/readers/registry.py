@@ -41,12 +41,17 @@ def _plugins() -> tuple[list[Reader], list[str]]:
     return readers, warnings
 
 
+def warn_of_broken_plugins(note: Note) -> None:
+    """Once, however many files are read."""
+    _, warnings = _plugins()
+    while warnings and note is not ignore:
+        note(warnings.pop(0))
+
+
 def all_readers(note: Note = ignore) -> Iterator[Reader]:
     """Plugins come first, since a general reader would otherwise take their files."""
-    plugins, warnings = _plugins()
-    while warnings and note is not ignore:
-        note(warnings.pop(0))  # once, however many files are read
-    yield from plugins
+    warn_of_broken_plugins(note)
+    yield from _plugins()[0]
     for family in _FAMILIES:
         yield from import_module(f"kernelindex.readers.{family}").READERS
 

@@ -5,14 +5,13 @@ Nothing here touches an index, so a worker process can do it and send the result
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from math import isfinite
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kernelindex.model.assemble import base_values
 from kernelindex.model.errors import InputError
-from kernelindex.model.figure import Figure, Series
+from kernelindex.model.figure import Figure
 from kernelindex.model.ids import IdMaker, id_scope, slot_of
 from kernelindex.model.origin import Origin
 from kernelindex.model.terms import Relation
@@ -84,9 +83,10 @@ def batches_of(origin: Origin, figures: Iterable[Figure]) -> Iterator[Batch]:
 def batch_of(origin: Origin, figures: list[Figure], **columns: list[Any]) -> Batch:
     """`columns` gives what a figure does not hold: `id`, `slot`, `status` and any `added_at`."""
     series = [figure.series for figure in figures]
-    keys, factors = {}, {}
-    for one in set(series):
-        keys[one], factors[one] = _key_and_factor(one)
+    distinct = set(series)
+    factors = {one: base_scale(one.metric, one.unit)[0] for one in distinct}
+    # In prose, each figure's key has its own sentence.
+    keys = {one: (None, series_values(one)) for one in distinct if one.method != "prose"}
     values = list(map(base_values, figures, map(factors.__getitem__, series)))
     columns |= {
         "value": [value for value, _ in values],
@@ -100,18 +100,11 @@ def batch_of(origin: Origin, figures: list[Figure], **columns: list[Any]) -> Bat
             index = next(at for at, number in enumerate(columns[name]) if not isfinite(number or 0))
             raise _not_finite(origin, figures[index])
     return Batch(
-        [keys[f.series] or (sentence_of(f), series_values(f.series)) for f in figures],
+        [keys.get(f.series) or (sentence_of(f), series_values(f.series)) for f in figures],
         shapes_as_json(figure.shape for figure in figures),
         columns,
         [],
     )
-
-
-@lru_cache(maxsize=BATCH_SIZE)
-def _key_and_factor(series: Series) -> tuple[SeriesKey | None, float | None]:
-    """The key that its figures share, unless each has a sentence, and the factor to base units."""
-    key = None if series.method == "prose" else (None, series_values(series))
-    return key, base_scale(series.metric, series.unit)[0]
 
 
 def _not_finite(origin: Origin, figure: Figure) -> InputError:

@@ -12,7 +12,7 @@ from kernelindex.model import identity
 from kernelindex.model.ids import is_other_gpu
 from kernelindex.model.snapshot import Follows
 from kernelindex.store.batches import Batch
-from kernelindex.store.columns import date_claims, repack
+from kernelindex.store.columns import date_claims, generation, repack
 from kernelindex.store.corrections import apply_corrections
 from kernelindex.store.known import Known, KnownClaims
 from kernelindex.store.packing import compress
@@ -51,7 +51,7 @@ class DocumentWriter:
         self.claims = KnownClaims(connection, document_id, self.timeline.by_id)
         self.writer = ClaimWriter(connection, document_id, self.timeline.by_id, self.claims)
         self.is_changed = False
-        self._is_new = not self.timeline.versions
+        self._is_new, self._generation = not self.timeline.versions, generation(connection)
         self._is_renewed = False
 
     def add(
@@ -81,7 +81,8 @@ class DocumentWriter:
 
     def claims_to_pack(self) -> NDArray[Any] | None:
         """The claims of a new document with one version, which need not be read back to pack."""
-        if not self._is_new or len(self.timeline.versions) != 1:
+        is_as_written = generation(self._connection) == self._generation
+        if not (self._is_new and is_as_written and len(self.timeline.versions) == 1):
             return None
         claims = self.writer.inserted()
         date_claims(self._connection, self.document_id, claims)

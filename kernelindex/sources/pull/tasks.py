@@ -1,7 +1,7 @@
 """Decide what a `sync` will pull."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -21,6 +21,7 @@ class Task:
     source: str
     listings: list[Callable[[Note], Iterable[Item]]]
     is_known: bool = True
+    on_disk: Sequence[Found] = ()  # what the listings will give, if that needs no network
 
 
 def choose(names: Iterable[str]) -> list[tuple[Entry, list[Location]]]:
@@ -95,6 +96,6 @@ def folder_tasks(names: Iterable[str], folder: Path) -> list[Task]:
 
     def task(source: str, documents: list[FolderDocument]) -> Task:
         items = [Found(document.saved.file, document.load) for document in documents]
-        return Task(source, [lambda note: items], is_known=source in load_catalog())
+        return Task(source, [lambda note: items], source in load_catalog(), on_disk=items)
 
     return [task(source, documents) for source, documents in chosen.items()]
