@@ -1,4 +1,4 @@
-"""Work out the findings of every claim in a document at once."""
+"""Work out the flags of all claims in a document at once."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -14,23 +14,16 @@ from kernelindex.audit.sizes import rows_with_a_size_nearby
 from kernelindex.model.figure import Series
 from kernelindex.model.terms import Flag
 from kernelindex.search.table import RunTable
-from kernelindex.store.codes import (
-    BOUNDS,
-    CURRENT,
-    IN_JSON_LIST,
-    MISREAD,
-    RELATIONS,
-    flag_bits,
-    to_json,
-)
+from kernelindex.store.codes import CURRENT, MISREAD, flag_bits
 from kernelindex.store.columns import Indexes
+from kernelindex.store.flags import best_case_rows, speedups_from
 from kernelindex.store.records import RecordReader
 from kernelindex.store.shapes import load_axis_sets
 from kernelindex.store.versions import versions_of
 
 
 class Alike(NamedTuple):
-    """Claims of one series whose shapes have the same axes, by place in their document."""
+    """Claims of one series whose shapes have the same axes. `claims` indexes their document's."""
 
     series: Series
     axes: frozenset[str]
@@ -42,7 +35,7 @@ Claims = NDArray[Any]
 
 
 class Auditor:
-    """Use inside one transaction, with the table loaded in it."""
+    """Applies the audit's rules. Use it inside the transaction in which `table` was loaded."""
 
     def __init__(self, table: RunTable) -> None:
         self._table = table
@@ -53,17 +46,8 @@ class Auditor:
             self._connection, table.columns.last_shape
         )
 
-    def documents_due(self) -> list[int]:
-        """Those that changed, and those whose speedups a changed baseline could bear on."""
-        found = self._connection.execute(
-            "SELECT id FROM documents WHERE NOT audited UNION"
-            " SELECT document_id FROM series WHERE metric = 'speedup' AND workload IN ("
-            "  SELECT workload FROM documents JOIN series ON document_id = documents.id"
-            "  WHERE NOT audited AND is_baseline)"
-        )
-        return [document_id for (document_id,) in found]
-
-    def alike(self, document: Claims) -> Iterator[Alike]:
+    def groups(self, document: Claims) -> Iterator[Alike]:
+        """Split a document's claims into those to which most rules give one answer."""
         keys = document["series"].astype(np.int64) << 32 | self._axis_set_of[document["shape"]]
         order = np.argsort(keys, kind="stable")
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
@@ -75,21 +59,22 @@ class Auditor:
     def flags(
         self, document_id: int, document: Claims, groups: Iterable[Alike]
     ) -> NDArray[np.int32]:
+        """Each claim's flags, as bits."""
         flags: NDArray[np.int32] = document["flags"] & MISREAD
         impossible = np.zeros(len(flags), bool)
         for group in groups:
-            flags[group.claims] |= flag_bits(_shared_flags(group))
+            if shared := flag_bits(_shared_flags(group)):
+                flags[group.claims] |= shared
             impossible[group.claims] = self._above_peak(document, group)
         rows = document["row"][impossible].tolist()
         by_row: dict[Flag, Iterable[int]] = {
-            "above_peak": [*rows, *self._speedups_resting_on(rows)],
-            "best_case": self._best_cases(document_id),
+            "above_peak": [*rows, *speedups_from(self._connection, rows)],
+            "best_case": best_case_rows(self._connection, document_id),
             "weak_baseline": self._baselines.rivals(document_id),
             "inconsistent": inconsistent_rows(self._connection, document_id),
         }
-        if (document["status"] != CURRENT).any() or len(
-            versions_of(self._connection, document_id)
-        ) > 1:
+        has_history = len(versions_of(self._connection, document_id)) > 1
+        if has_history or (document["status"] != CURRENT).any():
             by_row["revised"] = revised_rows(self._connection, document_id)
         for flag, found in by_row.items():
             if marked := list(found):
@@ -110,24 +95,6 @@ class Auditor:
         ):
             impossible |= demand.is_impossible()
         return impossible
-
-    def _speedups_resting_on(self, rows: list[int]) -> list[int]:
-        found = self._connection.execute(
-            f"SELECT claim_row FROM claim_links WHERE target_row {IN_JSON_LIST} AND relation = ?",
-            (to_json(rows), RELATIONS.index("subject_timing")),
-        )
-        return [row for (row,) in found]
-
-    def _best_cases(self, document_id: int) -> list[int]:
-        # "Up to 5 ms" is a worst case.
-        found = self._connection.execute(
-            "SELECT row FROM claim_rows JOIN series ON series.id = series_id"
-            " WHERE document_id = ? AND bound = ?"
-            " AND (metric NOT IN ('latency', 'memory') OR unit IN ('x', '%'))"
-            " AND (metric != 'speedup' OR ifnull(value, 1) >= 1)",
-            (document_id, BOUNDS.index("up_to")),
-        )
-        return [row for (row,) in found]
 
 
 def _shared_flags(group: Alike) -> Iterator[Flag]:

@@ -9,6 +9,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.store import Ingested, Store
+from kernelindex.store.flags import is_audit_due
 
 if TYPE_CHECKING:
     from kernelindex.index.parallel import ReadAhead
@@ -79,8 +80,8 @@ def _renew_ids(store: Store, snapshot: Snapshot) -> None:
 
 
 def finish_indexing(store: Store) -> None:
-    """Audit the claims that have changed, and those they bear on."""
-    if store.connection.execute("SELECT 1 FROM documents WHERE NOT audited").fetchone():
-        from kernelindex.index.marking import mark_claims
+    """Audit the claims that have changed, and those whose flags depend on them."""
+    if is_audit_due(store.connection):
+        from kernelindex.index.marking import update_flags
 
-        mark_claims(store)
+        update_flags(store)

@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
-from dataclasses import asdict
+from contextlib import nullcontext, suppress
+from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Literal, TypeGuard
 
 from kernelindex.index.indexing import finish_indexing, index_snapshot
-from kernelindex.index.options import with_earlier_options
 from kernelindex.index.parallel import ReadAhead
 from kernelindex.index.renames import FormerNames, apply_renames
 from kernelindex.model.claim import Record
@@ -17,12 +16,16 @@ from kernelindex.model.errors import (
     InputError,
     UnrecognisedFormatError,
 )
+from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import read
 from kernelindex.sources.targets import Absences, Found, Item, Renames
 from kernelindex.sources.targets.items import FileList, Listing
 from kernelindex.store import Ingested, Store
+from kernelindex.store.versions import StoredVersion
+
+_ABOUT_THE_RUN = ("gpu", "dtype", "operation", "subject")
 
 
 class Outcome(Record):
@@ -125,7 +128,7 @@ class _Ingest:
             # A document's history starts with its first figure.
             return Outcome(name=found.name, result="read", document=origin.document)
         if last:
-            snapshot = with_earlier_options(store, snapshot, last, notes.append)
+            snapshot = _with_earlier_options(store, snapshot, last, notes.append)
         try:
             ingested = index_snapshot(store, snapshot, notes.append, self._ahead)
         except UnrecognisedFormatError as error:
@@ -143,6 +146,33 @@ class _Ingest:
             {"name": found.name, "result": result, "commit": origin.commit, "notes": notes}
             | _counts(ingested)
         )
+
+
+def _with_earlier_options(
+    store: Store, snapshot: Snapshot, last: StoredVersion, note: Note
+) -> Snapshot:
+    """Add the options that the user gave for an earlier version, unless they give others now."""
+    given = snapshot.hints.model_dump(exclude_defaults=True)
+    remembered = {*_ABOUT_THE_RUN, "unit", "baseline", "encoding"}
+    if "reader" not in given and "mapping" not in given:
+        remembered |= {"reader", "mapping"}
+    kept = last.hints.model_dump(include=remembered - given.keys(), exclude_defaults=True)
+    held = replace(snapshot, hints=Hints(**kept | given))
+    doubtful = [name for name in _ABOUT_THE_RUN if name in kept]
+    if not doubtful or last.sha256 == snapshot.sha256 or _keeps_a_figure(store, held, last):
+        return held
+    options = " ".join(f"--{name} {kept.pop(name)}" for name in doubtful)
+    note(f"{snapshot.name}: every figure is new, so `{options}` is dropped. Give it if it holds.")
+    return replace(snapshot, hints=Hints(**kept | given))
+
+
+def _keeps_a_figure(store: Store, snapshot: Snapshot, last: StoredVersion) -> bool:
+    """Whether the file has grown or been edited, rather than been overwritten by another run."""
+    earlier = Snapshot(last.origin, store.content(last.sha256) or b"", last.hints, snapshot.sibling)
+    with suppress(InputError):
+        numbers = {(figure.figure, figure.series.unit) for figure in read(earlier)}
+        return any((figure.figure, figure.series.unit) in numbers for figure in read(snapshot))
+    return False
 
 
 def _may_be_an_error_page(origin: Origin) -> bool:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from kernelindex import __version__
-from kernelindex.model.errors import InputError, KernelIndexError
+from kernelindex.model.errors import InputError
 from kernelindex.model.limits import MIB
 from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
@@ -32,7 +32,7 @@ from kernelindex.store.batches import Batch, batches_of
 BYTES_WORTH_A_WORKER = MIB
 _MOST_WORKERS = 3  # more would only wait for the one writer
 # How far loading and reading may run ahead of writing.
-_DOCUMENTS_AHEAD, _BYTES_AHEAD, _CLAIMS_AHEAD = 200, 32 * MIB, 150_000
+_DOCUMENTS_AHEAD, _BYTES_AHEAD, _CLAIMS_AHEAD = 200, 32 * MIB, 100_000
 _LOADING_SECONDS = 0.1  # between two documents, so that slow downloads do not pile up unwritten
 _START = (
     "import sys; sys.path[:] = sys.argv[2:];"
@@ -74,9 +74,8 @@ class ReadAhead:
         self._store = store
         self._most_workers = worker_count()
         self._workers: list[_Worker] = []
-        # Both are in order, by the identity of the item.
-        self._expected: dict[int, Found] = {}
-        self._loaded: dict[int, _Loaded | KernelIndexError] = {}
+        self._expected: dict[Found, None] = {}  # an ordered set
+        self._loaded: dict[Found, _Loaded | Exception] = {}
         self._jobs: list[_Job] = []  # those whose results are wanted, in order
         self._current: _Job | None = None
 
@@ -90,15 +89,15 @@ class ReadAhead:
     def expect(self, items: Iterable[Item]) -> None:
         """Allow these to be loaded early."""
         for item in items:
-            if isinstance(item, Found) and id(item) not in self._loaded:
-                self._expected[id(item)] = item
+            if isinstance(item, Found) and item not in self._loaded:
+                self._expected[item] = None
 
     def load(self, found: Found) -> Snapshot:
         """As `found.load()`."""
         self._drop_current()
-        self._expected.pop(id(found), None)
-        loaded = self._loaded.pop(id(found), None) or self._load(found)
-        if isinstance(loaded, KernelIndexError):
+        self._expected.pop(found, None)
+        loaded = self._loaded.pop(found, None) or self._load(found)
+        if isinstance(loaded, Exception):
             raise loaded
         self._current = loaded.job
         self._load_ahead()
@@ -132,10 +131,10 @@ class ReadAhead:
             self._exchange(timeout=0)
             yield batch
 
-    def _load(self, found: Found) -> _Loaded | KernelIndexError:
+    def _load(self, found: Found) -> _Loaded | Exception:
         try:
             snapshot = found.load()
-        except KernelIndexError as error:
+        except Exception as error:  # noqa: BLE001 - it is raised when its turn comes
             return error
         if not self._most_workers or found.is_repeat or not self._will_be_read(snapshot):
             return _Loaded(snapshot, None)
@@ -156,8 +155,9 @@ class ReadAhead:
             held = (one.snapshot for one in self._loaded.values() if isinstance(one, _Loaded))
             if len(self._loaded) >= _DOCUMENTS_AHEAD or _size(held) >= _BYTES_AHEAD:
                 return
-            key = next(iter(self._expected))
-            self._loaded[key] = self._load(self._expected.pop(key))
+            found = next(iter(self._expected))
+            del self._expected[found]
+            self._loaded[found] = self._load(found)
 
     def _drop_current(self) -> None:
         if self._current:
@@ -182,9 +182,9 @@ class ReadAhead:
 
     def _has_room(self, job: _Job) -> bool:
         """A worker that is not listened to waits, once its pipe is full."""
-        if job not in self._jobs or (job is self._current and not job.results):
-            return True
-        return sum(wanted.claims for wanted in self._jobs) < _CLAIMS_AHEAD
+        if job is self._current:
+            return job.claims < _CLAIMS_AHEAD
+        return job not in self._jobs or sum(one.claims for one in self._jobs) < _CLAIMS_AHEAD
 
     def _assign_jobs(self) -> None:
         while len([worker for worker in self._workers if worker.job]) < self._most_workers:
@@ -240,11 +240,11 @@ class _Worker:
                 job.claims += len(value.series) if kind == "batch" else 0
                 self.job = None if kind == "end" else job
         except (EOFError, OSError):
-            status, job.is_started = self.stop(), self.has_run
+            job.is_started = self.has_run  # or else workers cannot start here
             job.results.append(
                 InputError(
-                    f"{job.snapshot.name}: the process that read it ended with status {status}, "
-                    "perhaps for lack of memory. Try again, or split the file."
+                    f"{job.snapshot.name}: the process that read it ended with status "
+                    f"{self.stop()}, perhaps for lack of memory. Try again, or split the file."
                 )
             )
             return False

@@ -31,7 +31,8 @@ def serve(descriptor: int) -> None:
     warn_of_broken_plugins(lambda warning: None)  # the parent does, once
     with suppress(EOFError, ConnectionError):
         while True:
-            snapshot = Snapshot(*ask("snapshot"), sibling=partial(ask, "sibling"))
+            origin, data, hints = ask("snapshot")
+            snapshot = Snapshot(origin, data, hints, partial(ask, "sibling"))
             try:
                 figures = read(snapshot, lambda message: pipe.send(("note", message)))
                 for batch in batches_of(snapshot.origin, figures):

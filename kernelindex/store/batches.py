@@ -18,7 +18,7 @@ from kernelindex.model.terms import Relation
 from kernelindex.model.units import base_scale
 from kernelindex.store.bulk import batches
 from kernelindex.store.codes import BOUNDS, CURRENT, RETRACTED, to_json
-from kernelindex.store.series import sentence_of, series_from, series_values
+from kernelindex.store.series import SeriesKey, series_from, series_key, series_values
 from kernelindex.store.shapes import shapes_as_json
 
 BATCH_SIZE = 5_000
@@ -28,8 +28,6 @@ _COPIED_FIELDS = (
     *("line", "page", "pointer", "anchor", "quote"),
 )
 
-# A prose claim's sentence, and the values of its row in the series table.
-SeriesKey = tuple[str | None, tuple[Any, ...]]
 # A claim's id, and the id of the claim that stands in this relation to it.
 Link = tuple[str, Relation, str]
 
@@ -56,8 +54,8 @@ class Batch(NamedTuple):
             series_from(self.series[index][1]),
             key="",
             figure=self.columns["figure"][index],
-            shape=shape and json.loads(shape),
-            details=details and json.loads(details),
+            shape=json.loads(shape or "null"),
+            details=json.loads(details or "null"),
         )
 
 
@@ -100,7 +98,7 @@ def batch_of(origin: Origin, figures: list[Figure], **columns: list[Any]) -> Bat
             index = next(at for at, number in enumerate(columns[name]) if not isfinite(number or 0))
             raise _not_finite(origin, figures[index])
     return Batch(
-        [keys.get(f.series) or (sentence_of(f), series_values(f.series)) for f in figures],
+        [keys.get(figure.series) or series_key(figure) for figure in figures],
         shapes_as_json(figure.shape for figure in figures),
         columns,
         [],

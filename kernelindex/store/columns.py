@@ -180,7 +180,7 @@ def write_marks(
     marks = flags << 1 | rerunnable
     for mark in np.unique(marks[changed]).tolist():
         connection.execute(
-            f"UPDATE claim_rows SET flags = ?, rerunnable = ? WHERE row {IN_JSON_LIST}",
+            f"UPDATE OR FAIL claim_rows SET flags = ?, rerunnable = ? WHERE row {IN_JSON_LIST}",
             (mark >> 1, mark & 1, to_json(claims["row"][changed & (marks == mark)].tolist())),
         )
     repack(connection, document_id, claims)

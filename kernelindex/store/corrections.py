@@ -20,7 +20,7 @@ from kernelindex.model.units import BASE_UNITS, base_scale, speed_ratio
 from kernelindex.store.bulk import insert_if_new
 from kernelindex.store.codes import BOUNDS, to_json
 from kernelindex.store.records import KEEP_READING, RecordReader
-from kernelindex.store.series import intern_series, sentence_of
+from kernelindex.store.series import intern_series, series_key
 from kernelindex.store.shapes import ShapeWriter
 from kernelindex.store.standing import DOCUMENT_CLAIMS
 
@@ -171,7 +171,7 @@ def apply_corrections(connection: sqlite3.Connection, document_id: int) -> None:
             "UPDATE claim_rows SET (series_id, shape_id, figure, figure_high, value, value_high,"
             " bound, hidden) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE row = ?",
             (
-                intern_series(connection, document_id, origin, series, sentence_of(figure)),
+                intern_series(connection, document_id, origin, series_key(figure)),
                 *shapes.intern([figure.shape]),
                 figure.figure,
                 figure.figure_high,

@@ -110,7 +110,7 @@ class Database:
             connection.rollback()
             connection.executescript(
                 "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536;"
-                "PRAGMA journal_size_limit = 67108864"
+                "PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 16000"
             )
             self._execute_when_free("BEGIN IMMEDIATE")
             self._local.writing = True

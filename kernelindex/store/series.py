@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from dataclasses import fields
-from functools import lru_cache
 from operator import attrgetter
 from typing import Any, get_args
 
@@ -25,9 +24,14 @@ _INSERT = (
 )
 
 
-def sentence_of(figure: Figure) -> str | None:
+# A prose claim's sentence, and the values of the series' row.
+SeriesKey = tuple[str | None, tuple[Any, ...]]
+
+
+def series_key(figure: Figure) -> SeriesKey:
     """A prose series is stored once for each sentence, so that its words find no other claim."""
-    return figure.quote or "" if figure.series.method == "prose" else None
+    sentence = figure.quote or "" if figure.series.method == "prose" else None
+    return sentence, series_values(figure.series)
 
 
 def series_values(series: Series) -> tuple[Any, ...]:
@@ -35,13 +39,8 @@ def series_values(series: Series) -> tuple[Any, ...]:
     return (*_scalars(series), to_json(series.context))
 
 
-@lru_cache(maxsize=4096)
 def series_from(values: tuple[Any, ...]) -> Series:
     """The reverse of `series_values`."""
-    return _decoded(values)
-
-
-def _decoded(values: tuple[Any, ...]) -> Series:
     named = dict(zip(SERIES_FIELDS, values, strict=False))
     named["is_baseline"] = bool(named["is_baseline"])
     return Series(**named, context=json.loads(values[-1]))
@@ -52,25 +51,22 @@ def _uid(origin: Origin, sentence: str | None, values: tuple[object, ...]) -> st
 
 
 def find_series(connection: sqlite3.Connection, origin: Origin, figure: Figure) -> int | None:
-    uid = _uid(origin, sentence_of(figure), series_values(figure.series))
+    uid = _uid(origin, *series_key(figure))
     found = connection.execute("SELECT id FROM series WHERE uid = ?", (uid,)).fetchone()
     return found[0] if found else None
 
 
 def intern_series(
-    connection: sqlite3.Connection,
-    document_id: int,
-    origin: Origin,
-    series: Series,
-    sentence: str | None,
+    connection: sqlite3.Connection, document_id: int, origin: Origin, key: SeriesKey
 ) -> int:
     """The series' row id. A new one is added, and indexed for text search."""
+    sentence, values = key
+    series = series_from(values)
     if series.metric not in _METRICS or series.method not in _METHODS:
         raise InputError(
             f"{origin.document}: its reader gave an unknown metric or method "
             f"({series.metric!r}, {series.method!r})."
         )
-    values = series_values(series)
     uid = _uid(origin, sentence, values)
     while not (inserted := connection.execute(_INSERT, (document_id, uid, *values))).rowcount:
         found = connection.execute("SELECT id, document_id FROM series WHERE uid = ?", (uid,))
@@ -88,4 +84,4 @@ def intern_series(
 
 
 def load_series(connection: sqlite3.Connection, series_id: int) -> Series:
-    return _decoded(connection.execute(_SELECT, (series_id,)).fetchone())
+    return series_from(connection.execute(_SELECT, (series_id,)).fetchone())

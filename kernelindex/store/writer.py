@@ -3,6 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from kernelindex.model.identity import agrees, restated_field
 from kernelindex.model.ids import qualifiers_conflict, variant_id
 from kernelindex.model.terms import Relation
 from kernelindex.store.aliases import rename_claims
-from kernelindex.store.batches import Batch, Link, SeriesKey
+from kernelindex.store.batches import Batch, Link
 from kernelindex.store.bulk import insert_columns
 from kernelindex.store.codes import CURRENT, IN_JSON_LIST, RELATIONS, RETRACTED, to_json
 from kernelindex.store.columns import CLAIM
 from kernelindex.store.known import Known, KnownClaims, last_row
 from kernelindex.store.records import KEEP_READING, RecordReader
-from kernelindex.store.series import intern_series, series_from
+from kernelindex.store.series import SeriesKey, intern_series, series_from
 from kernelindex.store.shapes import ShapeWriter
 from kernelindex.store.versions import StoredVersion, is_same_reading
 
@@ -58,6 +59,7 @@ class ClaimWriter:
         self._shapes = ShapeWriter(connection)
         self._reader = RecordReader(connection)
         self._series_ids: dict[SeriesKey, int] = {}
+        self._decoded = lru_cache(_MOST_CACHED_SERIES)(series_from)
         self._renamed: dict[str, str] = {}
         self._inserted = [np.zeros(0, CLAIM)]
 
@@ -150,9 +152,7 @@ class ClaimWriter:
             return None
         qualifier = batch.columns["qualifier"][index]
         is_relabelled = qualifiers_conflict(known.qualifier, qualifier)
-        if not is_relabelled and self._series_ids.get(batch.series[index]) == known.series_id:
-            return None
-        before, now = self._reader.series(known.series_id), series_from(batch.series[index][1])
+        before, now = self._reader.series(known.series_id), self._decoded(batch.series[index][1])
         if not (is_relabelled or restated_field(before, now)):
             return None
         difference = f"{qualifier} {now.unit} {now.gpu} {now.dtype}"
@@ -216,8 +216,6 @@ class ClaimWriter:
     def _intern(self, key: SeriesKey) -> int:
         if len(self._series_ids) >= _MOST_CACHED_SERIES:
             self._series_ids.clear()
-        sentence, values = key
-        series_id = self._series_ids[key] = intern_series(
-            self._connection, self._document_id, self._version.origin, series_from(values), sentence
-        )
+        series_id = intern_series(self._connection, self._document_id, self._version.origin, key)
+        self._series_ids[key] = series_id
         return series_id

@@ -2,9 +2,12 @@
 
 import os
 import random
+import re
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,19 +26,40 @@ DOCUMENT_CLAIMS = 20_000
 
 
 class Cost(NamedTuple):
+    """Of a command and all the processes that it starts."""
+
     seconds: float
-    peak_mb: float
+    cpu_seconds: float
+    peak_mb: float  # the sum of each process's own peak, which is at least their joint peak
 
 
 def cost_of(command, **options):
-    """Wall time and peak memory of a command that must succeed."""
-    start = time.perf_counter()
+    """Run a command that must succeed. Memory is read from /proc, so this needs Linux."""
+    start, peaks, done = time.perf_counter(), {}, threading.Event()
     process = subprocess.Popen([str(part) for part in command], **options)
-    _, status, usage = os.wait4(process.pid, 0)
+    watcher = threading.Thread(target=_watch_memory, args=(process.pid, peaks, done))
+    watcher.start()
+    try:
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    finally:
+        done.set()
+        watcher.join()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{command} failed with status {process.returncode}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    peak_kb = max(sum(peaks.values()), usage.ru_maxrss)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_kb / 1024)
+
+
+def _watch_memory(root, peaks, done):
+    while not done.wait(0.05):
+        family = [root]
+        for pid in family:
+            with suppress(OSError):
+                family += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+                if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()):
+                    peaks[pid] = int(peak[1])
 
 
 def made_up_figures(rng, count):

@@ -8,7 +8,9 @@ from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.derive import SpeedupDeriver
+from kernelindex.store.batches import BATCH_SIZE
 from kernelindex.store.codes import BOUNDS, FLAGS, STATUSES, VERDICTS
+from kernelindex.store.columns import repack
 from tests.support import figures_of, ingest_version, series_of, snapshot_of
 
 
@@ -166,3 +168,25 @@ def test_the_sql_view_spells_out_every_code(index):
             assert connection.execute(f"SELECT {column} FROM claims").fetchone() == (word,)
     connection.execute("UPDATE claim_rows SET flags = ?", (2 ** len(FLAGS) - 1,))
     assert connection.execute("SELECT flags FROM claims").fetchone() == (" ".join(FLAGS),)
+
+
+def test_links_hold_across_batches_in_both_directions(index):
+    figures = figures_of(series_of(), {f"k{n}": n + 1 for n in range(BATCH_SIZE + 1)})
+    first, last, unstored = figures[0], figures[-1], Figure(series_of(), "other", 1)
+    first.links = (("corrected_by", last), ("baseline_timing", unstored))
+    last.links = (("subject_timing", first),)
+    index.store.ingest(snapshot_of("x"), figures)
+    for figure, target in ((first, last), (last, first)):
+        assert [link.id for link in index.show(figure.claim_id).links] == [target.claim_id]
+
+
+def test_a_new_document_is_packed_as_if_it_were_read_back(index):
+    figures = [
+        Figure(series_of(measured_on="2026-01-02"), "a", 1, {"M": 8}),
+        Figure(series_of(unit=None), "b", 2, retracted=True),
+    ]
+    index.store.ingest(snapshot_of("x", published_at="2025-03-04T00:00:00Z"), figures)
+    with index.store.writing() as connection:
+        packed = connection.execute("SELECT * FROM packed_claims").fetchall()
+        repack(connection, packed[0][0])
+        assert connection.execute("SELECT * FROM packed_claims").fetchall() == packed
