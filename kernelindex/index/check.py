@@ -15,7 +15,7 @@ from kernelindex.model.assemble import assemble_claim
 from kernelindex.model.claim import Claim, Record
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
-from kernelindex.model.ids import IdMaker, id_scope, qualifiers_conflict, slot_of
+from kernelindex.model.ids import IdMaker, id_scope, qualifiers_conflict, slots_of
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
@@ -52,8 +52,9 @@ class _Reading:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        make_id = IdMaker(id_scope(snapshot.origin.document))
-        named = (_Named(make_id(figure), slot_of(figure), figure) for figure in read(snapshot))
+        figures = list(read(snapshot))
+        ids = IdMaker(id_scope(snapshot.origin.document)).assign(figures)
+        named = map(_Named, ids, slots_of(figures), figures)
         self.by_id = {one.id: one for one in named}
 
     def find(self, ids: Iterable[str]) -> _Named | None:

@@ -153,7 +153,7 @@ def add_claim(
         store.ingest(
             Snapshot(origin, to_json([entry(link), quote]).encode("utf-8", "replace")), [stated]
         )
-        claim = store.claim(IdMaker(origin.document)(stated))
+        claim = store.claim(IdMaker(origin.document).assign([stated])[0])
         check_plausible(claim, ("figure", "figure_high"))
     if is_partial:
         note(f"The link may hold a token, so it is stored as {link} and is never published.")

@@ -21,7 +21,7 @@ from kernelindex import __version__
 from kernelindex.model.errors import InputError
 from kernelindex.model.limits import MIB
 from kernelindex.model.notes import Note
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Snapshot, no_sibling
 from kernelindex.readers.registry import read, warn_of_broken_plugins
 from kernelindex.sources.dates import with_own_date
 from kernelindex.sources.targets import Found, Item
@@ -232,7 +232,9 @@ class _Worker:
             kind, value = self.pipe.recv()
             self.has_run = True
             if kind == "snapshot":
-                self.pipe.send((job.snapshot.origin, job.snapshot.data, job.snapshot.hints))
+                snapshot = job.snapshot
+                has_siblings = snapshot.sibling is not no_sibling
+                self.pipe.send((snapshot.origin, snapshot.data, snapshot.hints, has_siblings))
             elif kind == "sibling":
                 self.pipe.send(_sibling_or_error(job.snapshot, value))
             else:

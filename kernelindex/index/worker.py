@@ -12,7 +12,7 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Snapshot, no_sibling
 from kernelindex.readers.registry import read, warn_of_broken_plugins
 from kernelindex.store.batches import batches_of
 
@@ -31,8 +31,9 @@ def serve(descriptor: int) -> None:
     warn_of_broken_plugins(lambda warning: None)  # the parent does, once
     with suppress(EOFError, ConnectionError):
         while True:
-            origin, data, hints = ask("snapshot")
-            snapshot = Snapshot(origin, data, hints, partial(ask, "sibling"))
+            origin, data, hints, has_siblings = ask("snapshot")
+            sibling = partial(ask, "sibling") if has_siblings else no_sibling
+            snapshot = Snapshot(origin, data, hints, sibling)
             try:
                 figures = read(snapshot, lambda message: pipe.send(("note", message)))
                 for batch in batches_of(snapshot.origin, figures):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 from kernelindex.model.claim import Claim, Link, Provenance
@@ -25,24 +26,29 @@ def tidy_shape(shape: Shape | None) -> Shape | None:
     return {axis: as_written(size) for axis, size in sorted(shape.items()) if math.isfinite(size)}
 
 
+@cache
+def _as_fraction(factor: float) -> tuple[float, float]:
+    """Dividing by 1000 rounds correctly more often than multiplying by an inexact 0.001."""
+    return (1.0, float(round(1 / factor))) if factor < 0.1 else (factor, 1.0)
+
+
 def base_values(figure: Figure, factor: float | None) -> tuple[float | None, float | None]:
     """A figure's low and high end in base units, given its series' factor."""
     if figure.value is not None or factor is None:
         return figure.value, figure.value_high
-    # Dividing by 1000 rounds correctly more often than multiplying by an inexact 0.001.
-    divisor, factor = (round(1 / factor), 1.0) if factor < 0.1 else (1, factor)
+    factor, divisor = _as_fraction(factor)
     high = None if figure.figure_high is None else figure.figure_high * factor / divisor
     return figure.figure * factor / divisor, high
 
 
 def assemble_claim(
-    claim_id: str, figure: Figure, origin: Origin, sha256: str, **standing: Any
+    claim_id: str, figure: Figure, origin: Origin, sha256: str, **stored: Any
 ) -> Claim:
-    """One record. `standing` holds what only an index knows: status, flags, verdict, links."""
+    """One record. `stored` holds what only an index knows: status, flags, verdict, links."""
     series = figure.series
     factor, base = base_scale(series.metric, series.unit)
     value, value_high = base_values(figure, factor)
-    standing.setdefault("status", "retracted" if figure.retracted else "current")
+    stored.setdefault("status", "retracted" if figure.retracted else "current")
     return Claim(
         id=claim_id,
         subject=series.subject,
@@ -92,14 +98,15 @@ def assemble_claim(
             license=origin.license,
             method=series.method,
         ),
-        **standing,
+        **stored,
     )
 
 
 def assemble_claims(snapshot: Snapshot, figures: Iterable[Figure]) -> Iterator[Claim]:
     """The records that ingesting these figures would add."""
-    make_id = IdMaker(id_scope(snapshot.origin.document))
-    ids = {figure: make_id(figure) for figure in figures}
+    figures = list(figures)
+    id_maker = IdMaker(id_scope(snapshot.origin.document))
+    ids = dict(zip(figures, id_maker.assign(figures), strict=True))
     for figure, claim_id in ids.items():
         links = [
             Link(relation=relation, id=ids[target])

@@ -1,12 +1,16 @@
 """Claim ids: the same document and statement give the same id on every machine."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from hashlib import blake2b
 
 from kernelindex.model.figure import Figure
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
-_PAIRS = [first + second for first in _ALPHABET for second in _ALPHABET]
+_LOW_BITS_AS_LETTER = (_ALPHABET * 8).encode()
+# For each of an id's last 12 characters, where its five bits lie in a hash.
+_SHIFTS = (5, 0, 15, 10, 25, 20, 35, 30, 45, 40, 55, 50)
 
 ID_PATTERN = re.compile(f"[{_ALPHABET}]{{16}}")
 
@@ -38,24 +42,28 @@ def is_other_gpu(earlier_scope: str | None, scope: str | None) -> bool:
     return earlier_scope != scope and all(s.startswith("file:") and "/" in s for s in scopes)
 
 
-# Copying a hash is quicker than making one.
-_EMPTY_HASHES = {size: blake2b(digest_size=size) for size in range(1, 9)}
+def _hashes(texts: Iterable[str], size: int) -> list[bytes]:
+    empty, hashes = blake2b(digest_size=size), []
+    for text in texts:
+        state = empty.copy()  # quicker than making one
+        state.update(text.encode("utf-8", "surrogatepass"))
+        hashes.append(state.digest())
+    return hashes
 
 
 def digest(text: str, size: int) -> int:
-    """A hash of 1 to 8 bytes."""
-    state = _EMPTY_HASHES[size].copy()
-    state.update(text.encode("utf-8", "surrogatepass"))
-    return int.from_bytes(state.digest())
+    """A hash of `size` bytes."""
+    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=size).digest())
 
 
 def statement_of(figure: Figure) -> str:
+    """The words that a figure's id hashes."""
     return figure.statement or f"{figure.key}\0{figure.series.unit}"
 
 
-def slot_of(figure: Figure) -> int:
-    """Identifies a measurement across versions of its document, whatever its number."""
-    return digest(figure.key, 6) >> 1
+def slots_of(figures: Iterable[Figure]) -> list[int]:
+    """A slot identifies a measurement across versions of its document, whatever its number."""
+    return [int.from_bytes(one) >> 1 for one in _hashes((f.key for f in figures), 6)]
 
 
 def qualifier_of(columns: str, labels: str) -> int:
@@ -75,20 +83,23 @@ def qualifiers_conflict(one: int | None, other: int | None) -> bool:
     return one is not None and other is not None and 0 < one ^ other < 1 << _LABEL_BITS
 
 
-def _spelled(bits: int) -> str:
-    return (
-        f"{_PAIRS[bits & 1023]}{_PAIRS[bits >> 10 & 1023]}{_PAIRS[bits >> 20 & 1023]}"
-        f"{_PAIRS[bits >> 30 & 1023]}{_PAIRS[bits >> 40 & 1023]}{_PAIRS[bits >> 50 & 1023]}"
-    )
+def _spelled(hashes: list[bytes]) -> list[str]:
+    """Spell hashes of eight bytes with 12 characters each, all at once as one large number."""
+    number, width = int.from_bytes(b"".join(hashes)), len(_SHIFTS) + 1
+    text = bytearray(b" " * width * len(hashes))
+    for at, shift in enumerate(_SHIFTS):
+        last_bytes = (number >> shift).to_bytes(8 * len(hashes))[7::8]
+        text[at::width] = last_bytes.translate(_LOW_BITS_AS_LETTER)
+    return text.decode().split()
 
 
 def variant_id(claim_id: str, difference: str) -> str:
     """The id of a statement whose plain id already means something else in this index."""
-    return claim_id[:4] + _spelled(digest(f"{difference}\0{claim_id}", 8))
+    return claim_id[:4] + _spelled(_hashes([f"{difference}\0{claim_id}"], 8))[0]
 
 
 class IdMaker:
-    """Names the figures of one document, in the order they are read.
+    """Gives ids to the figures of one document, in the order they are read.
 
     An id is 20 bits of the document and 60 of the statement. The shared prefix keeps a document's
     ids together in SQLite's index, so inserts stay fast when that index outgrows memory.
@@ -96,22 +107,35 @@ class IdMaker:
 
     def __init__(self, scope: str) -> None:
         self._scope = scope
-        bits = digest(scope, 3)
-        self._prefix = _PAIRS[bits & 1023] + _PAIRS[bits >> 10 & 1023]
-        self._qualifiers: dict[int, int | None] = {}
-        self._repeats: dict[int, int] = {}
+        self._prefix = _spelled([digest(scope, 3).to_bytes(8)])[0][:4]
+        self._qualifiers: dict[bytes, int | None] = {}  # by the hash of each statement so far
+        self._repeats: Counter[bytes] = Counter()
 
-    def __call__(self, figure: Figure) -> str:
-        high = "" if figure.figure_high is None else repr(float(figure.figure_high))
-        statement = f"{self._scope}\0{statement_of(figure)}\0{float(figure.figure)!r}\0{high}"
-        bits = digest(statement, 8)
-        if self._qualifiers.get(bits, figure.qualifier) != figure.qualifier:
-            statement += f"\0{figure.qualifier}"
-            bits = digest(statement, 8)
-        if bits in self._qualifiers:
-            repeat = self._repeats[bits] = self._repeats.get(bits, 0) + 1
-            bits = digest(f"{statement}\0{repeat}", 8)
+    def assign(self, figures: list[Figure]) -> list[str]:
+        """Return the ids of the next figures, and set each one's `claim_id`."""
+        statements = [
+            f"{self._scope}\0{statement_of(figure)}\0{float(figure.figure)!r}\0"
+            f"{'' if figure.figure_high is None else float(figure.figure_high)}"
+            for figure in figures
+        ]
+        hashes, qualifiers = _hashes(statements, 8), [figure.qualifier for figure in figures]
+        new = dict(zip(hashes, qualifiers, strict=True))
+        if len(new) == len(hashes) and self._qualifiers.keys().isdisjoint(new):
+            self._qualifiers |= new
         else:
-            self._qualifiers[bits] = figure.qualifier
-        figure.claim_id = self._prefix + _spelled(bits)
-        return figure.claim_id
+            hashes = list(map(self._distinct_hash, hashes, statements, qualifiers))
+        ids = [self._prefix + rest for rest in _spelled(hashes)]
+        for figure, claim_id in zip(figures, ids, strict=True):
+            figure.claim_id = claim_id
+        return ids
+
+    def _distinct_hash(self, plain: bytes, statement: str, qualifier: int | None) -> bytes:
+        """A statement that is made again is told apart by its qualifier, or else by a count."""
+        if self._qualifiers.get(plain, qualifier) != qualifier:
+            statement += f"\0{qualifier}"
+            (plain,) = _hashes([statement], 8)
+        if plain not in self._qualifiers:
+            self._qualifiers[plain] = qualifier
+            return plain
+        self._repeats[plain] += 1
+        return _hashes([f"{statement}\0{self._repeats[plain]}"], 8)[0]

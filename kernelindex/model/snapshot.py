@@ -29,7 +29,7 @@ class Hints(BaseModel):
     context: dict[str, Any] = {}
 
 
-def _no_sibling(path: str) -> bytes | None:
+def no_sibling(path: str) -> bytes | None:
     return None
 
 
@@ -52,7 +52,7 @@ class Snapshot:
     origin: Origin
     data: bytes = field(repr=False)
     hints: Hints = field(default_factory=Hints)
-    sibling: Callable[[str], bytes | None] = field(default=_no_sibling, repr=False, compare=False)
+    sibling: Callable[[str], bytes | None] = field(default=no_sibling, repr=False, compare=False)
     follows: Follows = field(default=by_date_alone, repr=False, compare=False)
 
     @cached_property

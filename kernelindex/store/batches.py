@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from kernelindex.model.assemble import base_values
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure
-from kernelindex.model.ids import IdMaker, id_scope, slot_of
+from kernelindex.model.ids import IdMaker, id_scope, slots_of
 from kernelindex.model.origin import Origin
 from kernelindex.model.terms import Relation
 from kernelindex.model.units import base_scale
@@ -61,12 +61,12 @@ class Batch(NamedTuple):
 
 def batches_of(origin: Origin, figures: Iterable[Figure]) -> Iterator[Batch]:
     """Give a document's figures their ids, and yield them in the order they were read."""
-    make_id = IdMaker(id_scope(origin.document))
+    id_maker = IdMaker(id_scope(origin.document))
     forward: list[tuple[str, Relation, Figure]] = []  # links to figures that are yet to come
     for chunk in batches(figures, BATCH_SIZE):
-        ids = list(map(make_id, chunk))
+        ids = id_maker.assign(chunk)
         statuses = [RETRACTED if figure.retracted else CURRENT for figure in chunk]
-        batch = batch_of(origin, chunk, id=ids, slot=list(map(slot_of, chunk)), status=statuses)
+        batch = batch_of(origin, chunk, id=ids, slot=slots_of(chunk), status=statuses)
         for claim_id, figure in zip(ids, chunk, strict=True):
             for relation, target in figure.links:
                 if target.claim_id:

@@ -17,34 +17,30 @@ from kernelindex.store.codes import IN_JSON_LIST, to_json
 from kernelindex.store.packing import pack_array, unpack_array
 
 _MOST_CACHED = 250_000
+_WHOLE = frozenset([int])
 
 
 @lru_cache(maxsize=1024)
 def _template(axes: tuple[str, ...]) -> str:
-    """A format string that gives the JSON of whole sizes along these axes."""
-    names = (to_json(axis).replace("%", "%%") for axis in axes)
-    return "{" + ",".join(f"{name}:%d" for name in names) + "}"
-
-
-def _as_json(shape: Shape) -> str:
-    axes = tuple(sorted(shape))
-    sizes = tuple(map(shape.__getitem__, axes))
-    if set(map(type, sizes)) == {int}:
-        return _template(axes) % sizes
-    return to_json(tidy_shape(shape))
+    """A format string that takes whole sizes along these axes, and gives their sorted JSON."""
+    names = [to_json(axis).replace("{", "{{").replace("}", "}}") for axis in axes]
+    order = sorted(range(len(axes)), key=axes.__getitem__)
+    return "{{" + ",".join(f"{names[at]}:{{{at}}}" for at in order) + "}}"
 
 
 def shapes_as_json(shapes: Iterable[Shape | None]) -> list[str | None]:
     """Each shape as it is stored: the JSON of `tidy_shape`."""
-    cached: dict[tuple[object, ...], str] = {}
     texts: list[str | None] = []
     previous = text = None
     for shape in shapes:
         if not shape:
             text = None
-        elif shape != previous:
-            key = (*shape, *shape.values())
-            text = cached.get(key) or cached.setdefault(key, _as_json(shape))
+        elif shape == previous:
+            pass
+        elif _WHOLE.issuperset(map(type, shape.values())):
+            text = _template(tuple(shape)).format(*shape.values())
+        else:
+            text = to_json(tidy_shape(shape))
         previous = shape
         texts.append(text)
     return texts

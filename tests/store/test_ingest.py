@@ -2,15 +2,16 @@ import math
 
 import pytest
 
-from kernelindex.model.assemble import assemble_claims
+from kernelindex.model.assemble import assemble_claims, tidy_shape
 from kernelindex.model.errors import InputError, NotFoundError
 from kernelindex.model.figure import Figure
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.derive import SpeedupDeriver
 from kernelindex.store.batches import BATCH_SIZE
-from kernelindex.store.codes import BOUNDS, FLAGS, STATUSES, VERDICTS
+from kernelindex.store.codes import BOUNDS, FLAGS, STATUSES, VERDICTS, to_json
 from kernelindex.store.columns import repack
+from kernelindex.store.shapes import shapes_as_json
 from tests.support import figures_of, ingest_version, series_of, snapshot_of
 
 
@@ -190,3 +191,15 @@ def test_a_new_document_is_packed_as_if_it_were_read_back(index):
         packed = connection.execute("SELECT * FROM packed_claims").fetchall()
         repack(connection, packed[0][0])
         assert connection.execute("SELECT * FROM packed_claims").fetchall() == packed
+
+
+@pytest.mark.parametrize(
+    "shape", [{"N": 2, "M": 1}, {"{0}": 1, '%d"': 2}, {"b": 0.5, "a": 4.0, "c": math.inf}]
+)
+def test_a_shape_is_stored_in_its_one_spelling(shape):
+    assert shapes_as_json([shape, shape, {}, shape]) == [
+        text := to_json(tidy_shape(shape)),
+        text,
+        None,
+        text,
+    ]

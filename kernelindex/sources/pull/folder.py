@@ -8,7 +8,7 @@ from pathlib import Path
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_FILE_BYTES, MIB
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Hints, Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot, no_sibling
 from kernelindex.sources.catalog import Entry, load_catalog, locations_of
 from kernelindex.sources.pull.manifest import MANIFEST, SavedDocument, SavedFile, read_manifest
 from kernelindex.sources.pull.session import file_origin
@@ -29,7 +29,8 @@ class FolderDocument:
             saved = self.saved.siblings.get(name)
             return None if saved is None else self.read(saved)
 
-        return Snapshot(self.origin, self.read(self.saved), self.hints, sibling)
+        siblings = sibling if self.saved.siblings else no_sibling
+        return Snapshot(self.origin, self.read(self.saved), self.hints, siblings)
 
     def read(self, saved: SavedFile) -> bytes:
         path = self._locate(saved.file)
