@@ -72,6 +72,8 @@ def _history_of(item: Item) -> str | None:
 
 
 class _Ingest:
+    """One run of `ingest`."""
+
     def __init__(self, store: Store, ahead: ReadAhead) -> None:
         self._store, self._ahead = store, ahead
         self._former_names = FormerNames(store)
@@ -197,11 +199,12 @@ def mark_absences(store: Store, absences: Absences) -> Iterator[Outcome]:
 
 
 def _apply_newest_listing(store: Store, listing: Listing) -> Iterator[Outcome]:
+    """Keep a repository's newest list of files, and apply it over an older commit's."""
     key, own = f"files:{listing.repository}", listing.files
-    known = FileList(*json.loads(stored)) if (stored := store.meta(key)) else None
-    if known and known.date > own.date and not listing.follows(known.commit):
-        yield from mark_absences(store, listing.absences(known))
-    elif known != own:
+    newest = FileList(*json.loads(stored)) if (stored := store.meta(key)) else None
+    if newest and newest.date > own.date and not listing.follows(newest.commit):
+        yield from mark_absences(store, listing.absences(newest))
+    elif newest != own:
         store.set_meta(key, json.dumps(own))
 
 

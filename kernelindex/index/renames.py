@@ -14,6 +14,7 @@ from kernelindex.store.versions import StoredVersion
 
 
 def apply_renames(store: Store, renames: Renames) -> None:
+    """Rename the stored documents that a moved or newly identified repository holds."""
     for document in store.documents(renames.prefix):
         origins = [version.origin for version in store.versions(document)]
         changes = ((old, renames.renamed(old)) for old in reversed(origins))
@@ -23,20 +24,20 @@ def apply_renames(store: Store, renames: Renames) -> None:
 
 
 def _renamed_like(example: Origin, renames: Renames, origin: Origin) -> Origin:
-    """What shows that one version belongs to a repository holds for the others."""
+    """A version's new origin. One that cannot be placed follows `example`, another version."""
     names = example.model_dump(include={"document", "source", "repository"})
     return renames.renamed(origin) or origin.model_copy(update=names)
 
 
 class FormerNames:
-    """Of loose files and pages. Keep one for a job: it remembers which files are gone."""
+    """Finds loose files and pages that are stored under an earlier name. Keep one for a job."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._gone = cache(self._gone_with)
 
     def adopt(self, snapshot: Snapshot) -> StoredVersion | None:
-        """Give a new document's name to the one that it used to be, and return its last version."""
+        """Rename the stored document that this one used to be, and return its last version."""
         origin, store, former = snapshot.origin, self._store, []
         if origin.kind == "local":
             gone = self._gone(snapshot.sha256, Path(snapshot.name).name)

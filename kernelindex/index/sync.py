@@ -45,7 +45,7 @@ def sync(
     saver: Saver | None = None,
     progress: Progress = lambda source, done, total: None,
 ) -> Iterator[Synced]:
-    """One result a source. Raises `OfflineError` if no host at all can be reached."""
+    """Pull each source, and yield its result. Raises `OfflineError` if no host answers."""
     unreached: list[_Run] = []
     is_online, started = False, time.monotonic()
     with ReadAhead(store) as ahead:
@@ -72,6 +72,8 @@ def sync(
 
 @dataclass
 class _Run:
+    """Pulls one source, and gathers what its result will report."""
+
     store: Store
     ahead: ReadAhead
     task: Task
@@ -136,7 +138,7 @@ class _Run:
 
 
 def _add(store: Store, snapshot: Snapshot, note: Note, ahead: ReadAhead) -> Ingested:
-    """A leaderboard's file with no result in it has changed format, and must remove nothing."""
+    """Store a document. A leaderboard's file with no result is refused, and removes nothing."""
     notes: list[str] = []
     with store.writing():
         ingested = index_snapshot(store, snapshot, notes.append, ahead)

@@ -18,7 +18,7 @@ def local_folder(repository: str | None) -> str | None:
 
 
 def without_folder(claim: Claim) -> Claim:
-    """Where a document named no subject, release 0.1 took its repository's folder for one."""
+    """Remove a subject that release 0.1 took from the name of a repository's folder."""
     folder = local_folder(claim.provenance.repository)
     if folder is None or claim.context.get("inferred_from", {}).get("subject") != "document":
         return claim

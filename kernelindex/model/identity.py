@@ -1,4 +1,4 @@
-"""Tell that a figure in one reading of a document is a figure of another, when their ids differ."""
+"""Match figures between two readings of a document, where their ids differ."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -24,7 +24,7 @@ S = TypeVar("S", bound=Stated)
 
 
 def _facts(figure: Figure, names: tuple[str, ...] = (*_DESCRIBING, *_OF_THE_RUN)) -> dict[str, Any]:
-    """In one table, since a column that starts to vary moves from the details to the shape."""
+    """A figure's conditions in one dict, since a column can move from details to shape."""
     series = figure.series
     facts = {**series.context, **(figure.details or {}), **(figure.shape or {})}
     facts |= {name: getattr(series, name) for name in names}
@@ -37,7 +37,7 @@ def agrees(old: Figure, new: Figure) -> bool:
 
 
 def restated_field(old: Series, new: Series) -> str | None:
-    """One that two readings of the same words both give, and differently."""
+    """The first of unit, GPU and dtype that both series give, but differently."""
     for field in ("unit", "gpu", "dtype"):
         before, after = getattr(old, field), getattr(new, field)
         if before and after and before != after:
@@ -51,7 +51,7 @@ def _pairs(
     group: Callable[[Figure], Hashable],
     *tests: Callable[[S, S], bool],
 ) -> Iterator[tuple[S, S]]:
-    """Within each group, in order: those that pass the first test, then the next."""
+    """Pair figures of the same group: first by the first test, then the rest by the next."""
     free = defaultdict(list)
     for new in news:
         free[group(new.figure)].append(new)
@@ -73,7 +73,7 @@ def _number(figure: Figure) -> Hashable:
 
 
 def at_same_place(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
-    """For two readings of the same bytes."""
+    """Pair the figures of two readings of the same bytes by their number and place."""
     return _pairs(
         olds,
         news,
@@ -89,7 +89,7 @@ def _is_alike(old: Stated, new: Stated) -> bool:
 
 
 def read_alike(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
-    """For two versions whose ids cannot be compared, where the old one's bytes are not at hand."""
+    """Pair figures by number and conditions, for versions whose ids cannot be compared."""
     return _pairs(
         olds,
         news,
@@ -99,7 +99,7 @@ def read_alike(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
 
 
 def carried_over(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
-    """Figures that an edit left alone, although it changed their row or sentence."""
+    """Pair the figures that an edit left alone, although it changed their row or sentence."""
     return _pairs(
         olds,
         news,
@@ -110,7 +110,7 @@ def carried_over(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
 
 
 def _says_more(old: Figure, new: Figure) -> bool:
-    """Its row has gained a column, or its section a condition."""
+    """Whether its row has gained a column, or its section a condition."""
     if old.quote == new.quote:
         return len(_facts(old)) < len(_facts(new))
     return set((old.quote or "").split(" | ")) < set((new.quote or "").split(" | "))
@@ -122,7 +122,7 @@ def _layout(figure: Figure) -> tuple[set[str], set[str], list[bool]]:
 
 
 def succeeded(olds: Iterable[S], news: Iterable[S]) -> Iterator[tuple[S, S]]:
-    """Figures that gave way to another although their key changed, and so were not removed."""
+    """Pair each figure with the one that superseded it, where its key changed as well."""
 
     def is_successor(old: S, new: S) -> bool:
         if old.figure.quote:  # the same words under other conditions

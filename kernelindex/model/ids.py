@@ -67,12 +67,12 @@ def slots_of(figures: Iterable[Figure]) -> list[int]:
 
 
 def qualifier_of(columns: str, labels: str) -> int:
-    """Packs which columns qualify a figure, and what they say."""
+    """Hash the labels that a figure's statement leaves out, and their columns' names."""
     return digest(columns, 2) << _LABEL_BITS | digest(labels, 4) >> 32 - _LABEL_BITS
 
 
 def joined_qualifier(one: int | None, other: int | None) -> int | None:
-    """For a figure that is computed from two others."""
+    """The qualifier of a figure that is computed from two others."""
     if one is None or other is None:
         return one or other
     return qualifier_of(f"{one >> _LABEL_BITS} {other >> _LABEL_BITS}", f"{one} {other}")

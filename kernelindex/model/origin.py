@@ -1,4 +1,4 @@
-"""Which document a figure stands in, which version of it, and whom to credit."""
+"""Which document a figure is in, which version of it, and whom to credit."""
 
 import re
 from typing import Literal

@@ -11,6 +11,7 @@ _ROWS_A_STATEMENT = 50
 
 
 def batches(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    """Split items into lists of `size`, the last of which may be shorter."""
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch

@@ -1,4 +1,4 @@
-"""Documents by name, and what happens when one gets another."""
+"""Find, add and rename documents."""
 
 import sqlite3
 from collections.abc import Callable
@@ -22,6 +22,7 @@ def find_document(connection: sqlite3.Connection, name: str) -> int | None:
 
 
 def ensure_document(connection: sqlite3.Connection, origin: Origin, scope: str) -> int:
+    """The document's row id. A new one is added."""
     if (document_id := find_document(connection, origin.document)) is None:
         document_id = connection.execute(
             "INSERT INTO documents (name, salt, scope, source, kind) VALUES (?1, ?1, ?, ?, ?)",
@@ -32,7 +33,7 @@ def ensure_document(connection: sqlite3.Connection, origin: Origin, scope: str) 
 
 
 def documents_with(connection: sqlite3.Connection, column: str, value: str) -> list[str]:
-    """The names of those that have a version with this `sha256` or `uid`."""
+    """The names of the documents that have a version with this `sha256` or `uid`."""
     found = connection.execute(
         "SELECT DISTINCT name FROM snapshots JOIN documents ON documents.id = document_id"
         f" WHERE {column} = ?",

@@ -43,7 +43,10 @@ class Ingested:
 
 
 class DocumentWriter:
-    """Each version costs only as much as its own claims. Call `finish_change` after the last."""
+    """Adds versions to a document, each at the cost of its own claims only.
+
+    Call `finish_change` after the last.
+    """
 
     def __init__(self, connection: sqlite3.Connection, document_id: int) -> None:
         self._connection, self.document_id = connection, document_id
@@ -89,7 +92,7 @@ class DocumentWriter:
         return claims
 
     def outdated(self, coming: Version, follows: Follows) -> list[StoredVersion]:
-        """Newest first, and only once."""
+        """The versions whose claims have outdated ids, newest first. Later calls give none."""
         if self._is_renewed:
             return []
         self._is_renewed = True
@@ -129,7 +132,7 @@ class DocumentWriter:
     def _neighbours(
         self, version: StoredVersion, step: Callable[[StoredVersion], StoredVersion | None]
     ) -> Iterator[StoredVersion]:
-        """The next one, other readings of the same bytes, and the nearest with ids of its kind."""
+        """Yield the next version, other readings of its bytes, and the nearest of its scope."""
         other, is_next = step(version), True
         while other:
             is_alike, has_same_bytes = other.scope == version.scope, other.sha256 == version.sha256
@@ -140,6 +143,7 @@ class DocumentWriter:
             other, is_next = step(other), False
 
     def _join(self, older: StoredVersion, newer: StoredVersion) -> int:
+        """Merge the claims that two versions contain under different ids, and count them."""
         gone = self.claims.held_by(older)
         if not gone or is_other_gpu(older.scope, newer.scope):
             return 0
@@ -168,11 +172,13 @@ class DocumentWriter:
         return joined
 
     def read(self, claims: list[Known], version: StoredVersion) -> list[StoredClaim]:
+        """Load claims as they were read in one version."""
         rows = sorted(claim.row for claim in claims)
         return RecordReader(self._connection).stored(rows, version.id) if rows else []
 
 
 def keep_content(connection: sqlite3.Connection, sha256: str, data: bytes) -> None:
+    """Store a document's bytes, unless the index has them."""
     if not connection.execute("SELECT 1 FROM contents WHERE sha256 = ?", (sha256,)).fetchone():
         connection.execute("INSERT INTO contents VALUES (?, ?)", (sha256, compress(data)))
 
@@ -180,10 +186,10 @@ def keep_content(connection: sqlite3.Connection, sha256: str, data: bytes) -> No
 def finish_change(
     connection: sqlite3.Connection, document_id: int, claims: NDArray[Any] | None = None
 ) -> Counter[int]:
-    """Settle statuses, reapply the user's edits, refresh what search loads, and ask for an audit.
+    """Update statuses, reapply the user's edits, refresh what search loads, and ask for an audit.
 
-    `claims` is what `DocumentWriter.claims_to_pack` gave, if anything. Returns how many claims came
-    to each status.
+    `claims`, from `claims_to_pack`, saves reading them back. Returns how many claims changed to
+    each status.
     """
     changes = settle(connection, document_id, versions_of(connection, document_id))
     apply_corrections(connection, document_id)

@@ -20,11 +20,11 @@ _KNOWN = (
 
 @dataclass(slots=True, eq=False)
 class Known:
-    """As read, before any correction."""
+    """A stored claim as it was read, before any correction."""
 
     id: str
     row: int
-    snapshot_id: int  # of the version that holds it: the one that its fields come from
+    snapshot_id: int  # of the version that its fields come from
     slot: int
     figure: float
     qualifier: int | None
@@ -37,7 +37,7 @@ def last_row(connection: sqlite3.Connection) -> int:
 
 
 class KnownClaims:
-    """Rows that were added since the last look are loaded only when someone asks."""
+    """Finds a document's claims by id and by version, and merges those that prove to be one."""
 
     def __init__(
         self,
@@ -49,10 +49,11 @@ class KnownClaims:
         self._by_id: dict[str, Known] = {}
         self._by_row: dict[int, Known] = {}
         self._held: defaultdict[int, dict[int, Known]] = defaultdict(dict)
-        self._sighted: defaultdict[int, set[Known]] = defaultdict(set)
+        self._also_in: defaultdict[int, set[Known]] = defaultdict(set)
         self._last_row: int | None = None
 
     def catch_up(self) -> None:
+        """Load the claims that have been added since the last call."""
         newest = last_row(self._connection)
         if newest == self._last_row:
             return
@@ -80,7 +81,7 @@ class KnownClaims:
             self._by_id |= {alias: self._by_row[row] for alias, row in aliases}
 
     def get(self, claim_id: str) -> Known | None:
-        """By any of its ids, as of the last `catch_up`."""
+        """Find a claim by any of its ids, as of the last `catch_up`."""
         claim = self._by_id.get(claim_id)
         while claim and (merged := self._by_id[claim.id]) is not claim:
             claim = merged
@@ -94,26 +95,30 @@ class KnownClaims:
         return bool(self._by_row)
 
     def held_by(self, version: StoredVersion) -> list[Known]:
+        """The claims whose fields come from this version."""
         self.catch_up()
         return list(self._held[version.id].values())
 
     def stated_in(self, version: StoredVersion) -> list[Known]:
-        """Those that it holds, and those that it was seen to state since this was made."""
-        sighted = filter(None, (self.get(claim.id) for claim in self._sighted[version.id]))
-        return list(dict.fromkeys([*self.held_by(version), *sighted]))
+        """Those of `held_by`, and any others that this change has found in the version."""
+        others = filter(None, (self.get(claim.id) for claim in self._also_in[version.id]))
+        return list(dict.fromkeys([*self.held_by(version), *others]))
 
     def not_stated_in(self, version: StoredVersion, claims: list[Known]) -> list[Known]:
+        """Leave out the claims that also appear in this version, or have been merged away."""
         found = self._connection.execute(
             f"SELECT claim_row FROM sightings WHERE claim_row {IN_JSON_LIST} AND snapshot_id = ?",
             (to_json([claim.row for claim in claims]), version.id),
         )
-        sighted = {row for (row,) in found}
-        return [c for c in claims if c.row not in sighted and c.row in self._by_row]
+        rows = {row for (row,) in found}
+        return [c for c in claims if c.row not in rows and c.row in self._by_row]
 
-    def see(self, claim: Known, version: StoredVersion) -> None:
-        self._sighted[version.id].add(claim)
+    def note_in(self, claim: Known, version: StoredVersion) -> None:
+        """Remember that the claim also appears in a lower version than its own."""
+        self._also_in[version.id].add(claim)
 
     def move(self, claim: Known, version: StoredVersion) -> None:
+        """Remember that the claim's fields now come from this version."""
         del self._held[claim.snapshot_id][claim.row]
         claim.snapshot_id = version.id
         self._held[version.id][claim.row] = claim
@@ -133,7 +138,7 @@ class KnownClaims:
             gone, kept = (new, old) if older.priority > newer.priority else (old, new)
             kept.was_there |= gone.was_there
             rows.append((gone.row, kept.row))
-            self.see(kept, self._versions[gone.snapshot_id])
+            self.note_in(kept, self._versions[gone.snapshot_id])
             del self._by_row[gone.row], self._held[gone.snapshot_id][gone.row]
             self._by_id[gone.id] = kept
             if kept.id != name:

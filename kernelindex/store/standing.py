@@ -1,4 +1,4 @@
-"""Work out which of a document's claims still stand."""
+"""Work out the status of each of a document's claims from its versions."""
 
 import sqlite3
 from collections import Counter
@@ -13,23 +13,25 @@ DOCUMENT_CLAIMS = "series_id IN (SELECT id FROM series WHERE document_id = ?)"
 
 
 class Standing(NamedTuple):
+    """What a claim's status depends on, and the status itself."""
+
     row: int
     slot: int
     snapshot_id: int  # of the version that the claim's fields come from
     status: int
     is_misread: bool = False
-    also_in: Collection[int] = ()  # the other versions that state it
+    also_in: Collection[int] = ()  # the other versions that contain it
 
 
 def is_read_again(earlier: StoredVersion, later: StoredVersion) -> bool:
-    """If so, it was we who changed our mind about any figure that the later one lacks."""
+    """Whether both are readings of the same bytes, so that what the later lacks was misread."""
     return earlier.sha256 == later.sha256 and not is_other_gpu(earlier.scope, later.scope)
 
 
 def changed_standings(
     claims: Iterable[Standing], versions: Sequence[StoredVersion]
 ) -> Iterator[Standing]:
-    """A claim gives way only to a later version of its own branch."""
+    """Yield the claims whose status must change. Only a later version of its branch ends one."""
     by_id = {version.id: version for version in versions}
     next_whole: dict[int, StoredVersion | None] = {}
     nearest: dict[str | None, StoredVersion] = {}
@@ -38,25 +40,25 @@ def changed_standings(
         if version.completed_at is not None:
             nearest[version.branch] = version
     claims = list(claims)
-    # For each measurement that stands: where last, and which versions already stated it so.
-    standing: dict[tuple[str | None, int], tuple[int, set[int]]] = {}
+    # For each current measurement: its last position, and the versions that already had it so.
+    current: dict[tuple[str | None, int], tuple[int, set[int]]] = {}
     for claim in claims:
         version = by_id[claim.snapshot_id]
-        stands = version.completed_at is not None or claim.status in (CURRENT, RETRACTED)
-        if stands and next_whole[version.id] is None:
+        is_complete = version.completed_at is not None or claim.status in (CURRENT, RETRACTED)
+        if is_complete and next_whole[version.id] is None:
             slot, seen = (version.branch, claim.slot), set(claim.also_in)
-            position, seen_by_all = standing.get(slot, (-1, seen))
-            standing[slot] = max(position, version.position), seen & seen_by_all
+            position, seen_by_all = current.get(slot, (-1, seen))
+            current[slot] = max(position, version.position), seen & seen_by_all
     for claim in claims:
         version, later = by_id[claim.snapshot_id], next_whole[claim.snapshot_id]
         is_misread, status = later is not None and is_read_again(version, later), claim.status
-        position, seen = standing.get((version.branch, claim.slot), (-1, set()))
+        position, seen = current.get((version.branch, claim.slot), (-1, set()))
         if is_misread or status == RETRACTED:
             pass
         elif position > version.position and version.id not in seen:
             status = SUPERSEDED
         elif later:
-            is_overruled = version.branch and (DEFAULT_BRANCH, claim.slot) in standing
+            is_overruled = version.branch and (DEFAULT_BRANCH, claim.slot) in current
             status = SUPERSEDED if is_overruled else REMOVED
         elif version.completed_at is not None:
             status = CURRENT

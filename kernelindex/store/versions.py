@@ -58,7 +58,7 @@ class StoredVersion(Version):
 
     @property
     def priority(self) -> tuple[bool, bool, int]:
-        """A claim's fields come from the highest version that states it."""
+        """Of the versions that contain a claim, the highest by this key gives it its fields."""
         return self.branch == DEFAULT_BRANCH, self.branch != WORKING_TREE, self.position
 
 
@@ -70,7 +70,7 @@ def branch_of(origin: Origin) -> str:
 
 
 def sort_key_of(origin: Origin) -> str:
-    """Commits go by their time, papers by their number, and the rest by when they were read."""
+    """Orders commits by time, papers by number, and the rest by when they were read."""
     if origin.uncommitted:
         return origin.retrieved_at
     if origin.commit:
@@ -111,7 +111,7 @@ def _load(connection: sqlite3.Connection, condition: str, key: int) -> list[Stor
 
 
 def versions_of(connection: sqlite3.Connection, document_id: int) -> list[StoredVersion]:
-    """Oldest first within each branch."""
+    """A document's versions, oldest first within each branch."""
     versions = _load(connection, "document_id = ?", document_id)
     complete_order(versions)
     return versions
@@ -122,6 +122,7 @@ def load_version(connection: sqlite3.Connection, snapshot_id: int) -> StoredVers
 
 
 def is_same_reading(one: Version, other: Version) -> bool:
+    """Whether two versions were read by the same release, with the same scope and options."""
     return (one.read_by, one.scope, one.hints.model_dump_json()) == (
         other.read_by,
         other.scope,
@@ -130,7 +131,7 @@ def is_same_reading(one: Version, other: Version) -> bool:
 
 
 def merged_origin(origin: Origin, stored: Origin) -> Origin:
-    """For the same bytes met again. The pin and the access date stay as they were first cited."""
+    """Combine two origins of the same bytes, keeping the pin and access date first cited."""
     is_same_pin = stored.pin in (None, origin.pin)
     merged = {
         "retrieved_at": min(origin.retrieved_at, stored.retrieved_at),
@@ -237,7 +238,7 @@ class Timeline:
         return stored
 
     def refresh(self, stored: StoredVersion, version: Version) -> bool:
-        """Record what meeting a version again has shown. True if that shows in its claims."""
+        """Update a stored version from a repeat of it. Returns whether its claims are affected."""
         origin = merged_origin(version.origin, stored.origin)
         is_changed = origin != stored.origin
         stored.origin = origin

@@ -25,7 +25,7 @@ from kernelindex.store.versions import StoredVersion, is_same_reading
 
 _MOST_CACHED_SERIES = 50_000
 _SAME_IN_ALL_VERSIONS = ("id", "added_at")
-_FORGET_SIGHTING = "DELETE FROM sightings WHERE claim_row = ? AND snapshot_id = ?"
+_DROP_FROM_HISTORY = "DELETE FROM sightings WHERE claim_row = ? AND snapshot_id = ?"
 _LINK = (
     "INSERT INTO claim_links SELECT claim.row, ?, target.row FROM json_each(?) AS link"
     " CROSS JOIN claim_rows AS claim CROSS JOIN claim_rows AS target"
@@ -52,10 +52,10 @@ class ClaimWriter:
         connection: sqlite3.Connection,
         document_id: int,
         versions: Mapping[int, StoredVersion],
-        known: KnownClaims,
+        existing: KnownClaims,
     ) -> None:
         self._connection, self._document_id = connection, document_id
-        self._versions, self._known = versions, known
+        self._versions, self._existing = versions, existing
         self._shapes = ShapeWriter(connection)
         self._reader = RecordReader(connection)
         self._series_ids: dict[SeriesKey, int] = {}
@@ -68,7 +68,7 @@ class ClaimWriter:
     ) -> tuple[int, int]:
         """Store a version's claims. Returns how many were new, and how many already there."""
         self._version = version
-        self._known.catch_up()
+        self._existing.catch_up()
         self._series_ids.clear()
         self._renamed = self._renamed if is_import else {}
         salt, shares_scope = self._connection.execute(
@@ -81,7 +81,7 @@ class ClaimWriter:
         for batch in batches:
             if shares_scope or is_import:
                 self._avoid_taken_ids(batch, salt, is_mutual=not is_import)
-            new = self._update_existing(batch) if self._known else batch
+            new = self._update_existing(batch) if self._existing else batch
             self._insert(new)
             self.link(batch.links)
             added, total = added + len(new.series), total + len(batch.series)
@@ -96,12 +96,12 @@ class ClaimWriter:
         """The id that a claim has in this index, given the one that it was written with."""
         while claim_id in self._renamed:
             claim_id = self._renamed[claim_id]
-        known = self._known.get(claim_id)
-        return known.id if known else claim_id
+        old = self._existing.get(claim_id)
+        return old.id if old else claim_id
 
     def link(self, links: Iterable[Link]) -> None:
         """Link claims that have been written. A link to a missing claim is dropped."""
-        if self._renamed or self._known:
+        if self._renamed or self._existing:
             links = ((self.id_here(one), how, self.id_here(to)) for one, how, to in links)
         targets: defaultdict[Relation, dict[str, str]] = defaultdict(dict)
         for claim_id, relation, target in links:
@@ -127,40 +127,40 @@ class ClaimWriter:
         version, ids = self._version, batch.columns["id"]
         new, earlier, replaced = [], {}, {}
         for index, claim_id in enumerate(ids):
-            known = self._known.get(claim_id)
-            if known and (other := self._id_if_meaning_changed(known, batch, index)):
+            old = self._existing.get(claim_id)
+            if old and (other := self._id_if_meaning_changed(old, batch, index)):
                 self._renamed[claim_id] = ids[index] = other
-                known = self._known.get(other)
-            if known is None:
+                old = self._existing.get(other)
+            if old is None:
                 new.append(index)
-            elif self._versions[known.snapshot_id].priority > version.priority:
-                earlier[index] = known.row
-                self._known.see(known, version)
-            elif known.snapshot_id != version.id:
-                replaced[index] = known
-                if version.scope and not self._versions[known.snapshot_id].scope:
-                    self._known.rename(known, ids[index])
-                self._known.move(known, version)
+            elif self._versions[old.snapshot_id].priority > version.priority:
+                earlier[index] = old.row
+                self._existing.note_in(old, version)
+            elif old.snapshot_id != version.id:
+                replaced[index] = old
+                if version.scope and not self._versions[old.snapshot_id].scope:
+                    self._existing.rename(old, ids[index])
+                self._existing.move(old, version)
         self._add_to_history(batch.only(list(earlier)), list(earlier.values()))
         self._replace(batch.only(list(replaced)), list(replaced.values()))
         return batch.only(new)
 
-    def _id_if_meaning_changed(self, known: Known, batch: Batch, index: int) -> str | None:
+    def _id_if_meaning_changed(self, old: Known, batch: Batch, index: int) -> str | None:
         """Another id, if the source changed words that this one leaves out, and its meaning."""
-        held, version = self._versions[known.snapshot_id], self._version
+        held, version = self._versions[old.snapshot_id], self._version
         if held.sha256 == version.sha256 or not (held.scope and version.scope):
             return None
         qualifier = batch.columns["qualifier"][index]
-        is_relabelled = qualifiers_conflict(known.qualifier, qualifier)
-        before, now = self._reader.series(known.series_id), self._decoded(batch.series[index][1])
+        is_relabelled = qualifiers_conflict(old.qualifier, qualifier)
+        before, now = self._reader.series(old.series_id), self._decoded(batch.series[index][1])
         if not (is_relabelled or restated_field(before, now)):
             return None
         difference = f"{qualifier} {now.unit} {now.gpu} {now.dtype}"
         other = variant_id(batch.columns["id"][index], difference)
-        if self._known.get(other) or before.unit != now.unit:
+        if self._existing.get(other) or before.unit != now.unit:
             return other
         if is_relabelled:
-            (stored,) = self._reader.stored([known.row], known.snapshot_id)
+            (stored,) = self._reader.stored([old.row], old.snapshot_id)
             return None if agrees(stored.figure, batch.figure(index)) else other
         # With other options or another release, it may be only our reading that has changed.
         return other if is_same_reading(held, version) else None
@@ -198,7 +198,7 @@ class ClaimWriter:
         ):
             claim.slot, claim.qualifier, claim.series_id = slot, qualifier, series_id
         self._connection.execute(KEEP_READING, (to_json(rows),))
-        self._connection.executemany(_FORGET_SIGHTING, ((row, self._version.id) for row in rows))
+        self._connection.executemany(_DROP_FROM_HISTORY, ((row, self._version.id) for row in rows))
         self._connection.executemany(
             f"UPDATE claim_rows SET {' = ?, '.join(columns)} = ? WHERE row = ?",
             zip(*columns.values(), rows, strict=True),
