@@ -107,14 +107,15 @@ class KnownClaims:
     def not_stated_in(self, version: StoredVersion, claims: list[Known]) -> list[Known]:
         """Leave out the claims that also appear in this version, or have been merged away."""
         found = self._connection.execute(
-            f"SELECT claim_row FROM sightings WHERE claim_row {IN_JSON_LIST} AND snapshot_id = ?",
+            "SELECT claim_row FROM sightings"
+            f" WHERE claim_row {IN_JSON_LIST} AND snapshot_id = ?",
             (to_json([claim.row for claim in claims]), version.id),
         )
         rows = {row for (row,) in found}
         return [c for c in claims if c.row not in rows and c.row in self._by_row]
 
     def note_in(self, claim: Known, version: StoredVersion) -> None:
-        """Remember that the claim also appears in a lower version than its own."""
+        """Remember that the claim also appears in a lower version."""
         self._also_in[version.id].add(claim)
 
     def move(self, claim: Known, version: StoredVersion) -> None:
