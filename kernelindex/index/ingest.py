@@ -20,8 +20,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import read
-from kernelindex.sources.targets import Absences, Found, Item, Renames
-from kernelindex.sources.targets.items import FileList, Listing
+from kernelindex.sources.items import Absences, FileList, Found, Item, Listing, Renames
 from kernelindex.store import Ingested, Store
 from kernelindex.store.versions import StoredVersion
 

@@ -49,7 +49,7 @@ def warn_of_broken_plugins(note: Note) -> None:
 
 
 def all_readers(note: Note = ignore) -> Iterator[Reader]:
-    """Plugins come first, since a general reader would otherwise take their files."""
+    """Every reader, in the order tried. Plugins come first, before the general readers."""
     warn_of_broken_plugins(note)
     yield from _plugins()[0]
     for family in _FAMILIES:
@@ -57,6 +57,7 @@ def all_readers(note: Note = ignore) -> Iterator[Reader]:
 
 
 def choose_reader(snapshot: Snapshot, note: Note = ignore) -> Reader:
+    """The reader that the hints name, or else the first that recognises the snapshot."""
     check_readable(snapshot)
     hints = snapshot.hints
     if hints.reader:
@@ -96,7 +97,7 @@ def _recognises(reader: Reader, snapshot: Snapshot, note: Note) -> bool:
 
 @contextmanager
 def _as_input_error(reader: Reader, snapshot: Snapshot) -> Iterator[None]:
-    """The last net: a shape of input that a reader did not foresee is still one clear message."""
+    """Turns any unforeseen exception of a reader into one clear `InputError`."""
     try:
         yield
     except KernelIndexError:
