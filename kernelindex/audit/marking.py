@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelindex.audit import unstated
+from kernelindex.audit import rules
 from kernelindex.audit.baselines import BaselineFinder
-from kernelindex.audit.consistency import inconsistent_rows, revised_rows
 from kernelindex.audit.peaks import demands
-from kernelindex.audit.sizes import rows_with_a_size_nearby
+from kernelindex.audit.rules import inconsistent_rows, rows_with_a_size_nearby
 from kernelindex.model.figure import Series
 from kernelindex.model.terms import Flag
 from kernelindex.search.table import RunTable
 from kernelindex.store.codes import CURRENT, MISREAD, flag_bits
 from kernelindex.store.columns import Indexes
+from kernelindex.store.evidence import revised_rows
 from kernelindex.store.flags import best_case_rows, speedups_from
 from kernelindex.store.records import RecordReader
 from kernelindex.store.shapes import load_axis_sets
@@ -70,7 +70,7 @@ class Auditor:
         by_row: dict[Flag, Iterable[int]] = {
             "above_peak": [*rows, *speedups_from(self._connection, rows)],
             "best_case": best_case_rows(self._connection, document_id),
-            "weak_baseline": self._baselines.rivals(document_id),
+            "weak_baseline": self._baselines.faster_baselines(document_id),
             "inconsistent": inconsistent_rows(self._connection, document_id),
         }
         has_history = len(versions_of(self._connection, document_id)) > 1
@@ -98,11 +98,11 @@ class Auditor:
 
 
 def _shared_flags(group: Alike) -> Iterator[Flag]:
-    if unstated.lacks_baseline(group.series):
+    if rules.lacks_baseline(group.series):
         yield "no_baseline"
-    if unstated.lacks_hardware(group.series):
+    if rules.lacks_hardware(group.series):
         yield "no_hardware"
-    if not group.axes and unstated.needs_shape(group.series):
+    if not group.axes and rules.needs_shape(group.series):
         yield "no_shape"
-    if unstated.unequal_precisions(group.series):
+    if rules.unequal_precisions(group.series):
         yield "mixed_precision"

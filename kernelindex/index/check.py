@@ -1,9 +1,9 @@
 """Find claims again at their pinned place, and see what their source says today."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby, islice
 from typing import Literal, NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from kernelindex.model.claim import Claim, Record
 from kernelindex.model.errors import KernelIndexError
 from kernelindex.model.figure import Figure
 from kernelindex.model.ids import IdMaker, id_scope, qualifiers_conflict, slots_of
+from kernelindex.model.notes import Note
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
@@ -30,7 +31,7 @@ Today = Literal["unchanged", "changed", "gone", "unreachable"]
 
 
 class Check(Record):
-    """One claim, looked up again."""
+    """What the pinned and the present version of a claim's document say of its figure."""
 
     id: str
     pinned: Pinned = Field(description="Whether the pinned version states the figure")
@@ -38,10 +39,22 @@ class Check(Record):
     today: Today
     reason: str | None = None
     claim: Claim
-    now: Claim | None = Field(default=None, description="What stands in its place today")
+    now: Claim | None = Field(default=None, description="The claim in its place today")
 
 
-class _Named(NamedTuple):
+@dataclass
+class CheckReport:
+    """What `Index.check` found.
+
+    `counts` has each value of `Check.today`, and "not_found" for figures missing at their pin.
+    """
+
+    total: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    checks: list[Check] = field(default_factory=list, repr=False)
+
+
+class _Identified(NamedTuple):
     id: str
     slot: int
     figure: Figure
@@ -54,56 +67,56 @@ class _Reading:
         self.snapshot = snapshot
         figures = list(read(snapshot))
         ids = IdMaker(id_scope(snapshot.origin.document)).assign(figures)
-        named = map(_Named, ids, slots_of(figures), figures)
+        named = map(_Identified, ids, slots_of(figures), figures)
         self.by_id = {one.id: one for one in named}
 
-    def find(self, ids: Iterable[str]) -> _Named | None:
+    def find(self, ids: Iterable[str]) -> _Identified | None:
         return next(filter(None, map(self.by_id.get, ids)), None)
 
     @cached_property
-    def by_slot(self) -> dict[int, list[_Named]]:
+    def by_slot(self) -> dict[int, list[_Identified]]:
         return self._grouped(lambda one: one.slot)
 
     @cached_property
-    def by_number(self) -> dict[float, list[_Named]]:
+    def by_number(self) -> dict[float, list[_Identified]]:
         return self._grouped(lambda one: one.figure.figure)
 
     @cached_property
-    def by_subject(self) -> dict[str | None, list[_Named]]:
+    def by_subject(self) -> dict[str | None, list[_Identified]]:
         return self._grouped(lambda one: one.figure.series.subject)
 
-    def _grouped(self, key: Callable[[_Named], _Key]) -> dict[_Key, list[_Named]]:
+    def _grouped(self, key: Callable[[_Identified], _Key]) -> dict[_Key, list[_Identified]]:
         groups = defaultdict(list)
         for one in self.by_id.values():
             groups[key(one)].append(one)
         return groups
 
-    def claim(self, named: _Named) -> Claim:
+    def claim(self, named: _Identified) -> Claim:
         return assemble_claim(named.id, named.figure, self.snapshot.origin, self.snapshot.sha256)
 
 
 class _DocumentCheck:
     """Reads the pinned and the present version once, for all the claims of one version."""
 
-    def __init__(self, store: Store, revisit: Refetcher, version: StoredVersion) -> None:
+    def __init__(self, store: Store, refetcher: Refetcher, version: StoredVersion) -> None:
         self._store, self._version = store, version
         self._unreachable: str | None = None
         self._today: _Reading | None = None
         try:
-            latest = revisit.today(_present_place(store, version), version.hints)
+            latest = refetcher.today(_present_place(store, version), version.hints)
             self._today = _Reading(latest) if latest else None
         except KernelIndexError as error:
             self._unreachable = str(error)
-        self._pinned, self._pinned_in = self._read_pinned(revisit)
+        self._pinned, self._pinned_in = self._read_pinned(refetcher)
 
     def _read_pinned(
-        self, revisit: Refetcher
+        self, refetcher: Refetcher
     ) -> tuple[_Reading | None, Literal["source", "stored copy"] | None]:
         version = self._version
         if self._today and self._today.snapshot.sha256 == version.sha256:
             return self._today, "source"
         with suppress(KernelIndexError):
-            pinned = revisit.at_pin(version.origin, version.hints)
+            pinned = refetcher.at_pin(version.origin, version.hints)
             if pinned and pinned.sha256 == version.sha256:
                 return _Reading(pinned), "source"
         with suppress(KernelIndexError):
@@ -117,12 +130,12 @@ class _DocumentCheck:
 
     def check(self, claim: Claim) -> Check:
         stored, ids = self._store.as_read(claim.id), self._store.ids_of(claim.id)
-        then = _Named(claim.id, stored.slot, stored.figure)
+        then = _Identified(claim.id, stored.slot, stored.figure)
         pinned: Pinned = "unavailable"
         if self._pinned:
             # An id that is not the statement's own is found by its place.
             alike = self._pinned.by_number.get(then.figure.figure, [])
-            found = self._pinned.find(ids) or _partner(identity.at_same_place([then], alike))
+            found = self._pinned.find(ids) or _first_match(identity.at_same_place([then], alike))
             pinned, then = ("found", found) if found else ("not_found", then)
         today, now, reason = self._compare(claim, then, ids)
         return Check(
@@ -136,8 +149,8 @@ class _DocumentCheck:
         )
 
     def _compare(
-        self, claim: Claim, then: _Named, ids: list[str]
-    ) -> tuple[Today, _Named | None, str | None]:
+        self, claim: Claim, then: _Identified, ids: list[str]
+    ) -> tuple[Today, _Identified | None, str | None]:
         today = self._today
         if self._unreachable:
             return "unreachable", None, self._unreachable
@@ -151,12 +164,12 @@ class _DocumentCheck:
             # Rows that differ only to the right of their figures may have changed places.
             same = next((one for one in same_number if _is_same_row(then, one)), None)
         if same is None or _restated(then.figure, same.figure):
-            same = _partner(match([then], same_number if same else alike)) or same
+            same = _first_match(match([then], same_number if same else alike)) or same
         if same:
             if same.figure.retracted and claim.status != "retracted":
                 return "changed", same, "Its author has withdrawn it."
-            if self._pinned and (field := _restated(then.figure, same.figure)):
-                return "changed", same, f"The number is the same, but its {field} is not."
+            if self._pinned and (name := _restated(then.figure, same.figure)):
+                return "changed", same, f"The number is the same, but its {name} is not."
             return "unchanged", same, None
         if successor := self._successor(today, then):
             return "changed", successor, None
@@ -165,8 +178,8 @@ class _DocumentCheck:
             return "gone", other, "Its sentence is gone, but a new one has the same figure."
         return "gone", None, "The document no longer states it."
 
-    def _successor(self, today: _Reading, then: _Named) -> _Named | None:
-        """The new figure for the same measurement. Among repeated runs, order decides."""
+    def _successor(self, today: _Reading, then: _Identified) -> _Identified | None:
+        """Find the new figure for the same measurement. Among repeated runs, order decides."""
         before = self._pinned.by_slot.get(then.slot, []) if self._pinned else []
         dropped = [one.id for one in before if one.id not in today.by_id]
         position = dropped.index(then.id) if then.id in dropped else 0
@@ -174,18 +187,18 @@ class _DocumentCheck:
         if found or then.figure.quote:
             return found
         rows = self._new(today.by_subject.get(then.figure.series.subject, []))
-        return _partner(identity.succeeded([then], rows))
+        return _first_match(identity.succeeded([then], rows))
 
-    def _new(self, figures: Iterable[_Named]) -> list[_Named]:
+    def _new(self, figures: Iterable[_Identified]) -> list[_Identified]:
         earlier = self._pinned.by_id if self._pinned else {}
         return [one for one in figures if one.id not in earlier]
 
 
-def _partner(pairs: Iterator[tuple[_Named, _Named]]) -> _Named | None:
+def _first_match(pairs: Iterator[tuple[_Identified, _Identified]]) -> _Identified | None:
     return next((new for _, new in pairs), None)
 
 
-def _is_same_row(one: _Named, other: _Named) -> bool:
+def _is_same_row(one: _Identified, other: _Identified) -> bool:
     first, second = one.figure, other.figure
     return (first.statement, first.qualifier) == (second.statement, second.qualifier)
 
@@ -197,26 +210,41 @@ def _is_same_prose_figure(one: Figure, other: Figure) -> bool:
 
 
 def _restated(then: Figure, now: Figure) -> str | None:
-    """What the source now says otherwise of a figure, in words that its id leaves out."""
-    if field := identity.restated_field(then.series, now.series):
-        return field
+    """Name a field that the id leaves out and the source has changed, if there is one."""
+    if name := identity.restated_field(then.series, now.series):
+        return name
     is_relabelled = qualifiers_conflict(then.qualifier, now.qualifier)
     return "row" if is_relabelled and not identity.agrees(then, now) else None
 
 
 def _present_place(store: Store, version: StoredVersion) -> Origin:
-    """A loose file may have moved since this version was read."""
+    """Return where the document is now, since a loose file may have moved."""
     last = store.last_read(version.origin.document) if version.origin.kind == "local" else None
     return (last or version).origin
 
 
-def check(store: Store, claims: Iterable[Claim], lookup: Resolver) -> Iterator[Check]:
-    """Nothing is written. Claims of one document should come together: each run is one fetch."""
-    revisit = Refetcher(lookup)
+def check(store: Store, claims: Iterable[Claim], resolver: Resolver) -> Iterator[Check]:
+    """Check each claim. Consecutive claims of one document share one fetch."""
+    refetcher = Refetcher(resolver)
     for _, run in groupby(claims, key=lambda claim: claim.provenance.document):
         checks: dict[str, _DocumentCheck] = {}
         for claim in run:
             sha256 = claim.provenance.sha256
             if sha256 not in checks:
-                checks[sha256] = _DocumentCheck(store, revisit, store.version_of(claim.id))
+                checks[sha256] = _DocumentCheck(store, refetcher, store.version_of(claim.id))
             yield checks[sha256].check(claim)
+
+
+def check_all(
+    store: Store, claims: Iterable[Claim], note: Note, on_result: Callable[[Check], object] | None
+) -> CheckReport:
+    """Check the claims and count the results, which are kept unless `on_result` takes them."""
+    report = CheckReport()
+    with Resolver(note=note) as resolver:
+        for result in check(store, claims, resolver):
+            report.total += 1
+            report.counts[result.today] += 1
+            if result.pinned == "not_found":
+                report.counts["not_found"] += 1
+            (on_result or report.checks.append)(result)
+    return report
