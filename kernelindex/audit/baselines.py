@@ -83,13 +83,13 @@ class BaselineFinder:
         self, document_id: int, line: int | None
     ) -> Iterator[tuple[int, FasterBaseline]]:
         wins = wins_with_baseline_timings(self._connection, document_id, line)
+        baselines_like = cache(lambda key: self._baselines_like(self._series(key), document_id))
         for row, speedup, subject, series_id, shape_id, value in wins:
             series = self._series(series_id)
             if not (shape_id and series.dtype) and not is_named_problem(series.workload):
                 continue
             cost = value if lower_is_better(series.metric) else 1 / value
-            timings = self._baselines_like(series, document_id).get(shape_id, [])
-            for timed in timings:
+            for timed in baselines_like(series_id).get(shape_id, ()):
                 margin = SAME_BASELINE_MARGIN if timed.name == series.subject else OTHER_RUN_MARGIN
                 if timed.name != subject and cost >= timed.cost * margin:
                     yield row, FasterBaseline(timed.row, speedup * timed.cost / cost, timed.runs)

@@ -15,8 +15,7 @@ from kernelindex.model.terms import Flag
 from kernelindex.search.table import RunTable
 from kernelindex.store.codes import CURRENT, MISREAD, flag_bits
 from kernelindex.store.columns import Indexes
-from kernelindex.store.evidence import revised_rows
-from kernelindex.store.flags import best_case_rows, speedups_from
+from kernelindex.store.evidence import best_case_rows, revised_rows, speedups_from
 from kernelindex.store.records import RecordReader
 from kernelindex.store.shapes import load_axis_sets
 from kernelindex.store.versions import versions_of

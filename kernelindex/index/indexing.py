@@ -9,7 +9,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.store import Ingested, Store
-from kernelindex.store.flags import is_audit_due
+from kernelindex.store.documents import is_audit_due
 
 if TYPE_CHECKING:
     from kernelindex.index.parallel import ReadAhead

@@ -8,8 +8,9 @@ from kernelindex.rerun.adapters.eligibility import missing_for_rerun
 from kernelindex.search import Searcher
 from kernelindex.store import Store
 from kernelindex.store.columns import write_marks
-from kernelindex.store.flags import documents_to_audit, rows_with_recipes, set_all_audited
+from kernelindex.store.documents import documents_to_audit, set_all_audited
 from kernelindex.store.records import RecordReader
+from kernelindex.store.reruns import rows_with_recipes
 
 
 def update_flags(store: Store) -> None:

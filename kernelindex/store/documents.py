@@ -1,4 +1,4 @@
-"""Find, add and rename documents."""
+"""Find, add and rename documents, and track which are due for an audit."""
 
 import sqlite3
 from collections.abc import Callable
@@ -82,3 +82,22 @@ def rename_document(
         (origin.document, id_scope(origin.document), origin.source, origin.kind, target),
     )
     return target
+
+
+def is_audit_due(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM documents WHERE NOT audited").fetchone())
+
+
+def documents_to_audit(connection: sqlite3.Connection) -> list[int]:
+    """Those that changed, and those with speedups that a changed baseline could affect."""
+    found = connection.execute(
+        "SELECT id FROM documents WHERE NOT audited UNION"
+        " SELECT document_id FROM series WHERE metric = 'speedup' AND workload IN ("
+        "  SELECT workload FROM documents JOIN series ON document_id = documents.id"
+        "  WHERE NOT audited AND is_baseline)"
+    )
+    return [document_id for (document_id,) in found]
+
+
+def set_all_audited(connection: sqlite3.Connection) -> None:
+    connection.execute("UPDATE documents SET audited = 1 WHERE NOT audited")

@@ -5,7 +5,16 @@ from collections.abc import Iterable
 from itertools import chain
 
 from kernelindex.model.terms import Metric
-from kernelindex.store.codes import CURRENT, MISREAD, RELATIONS, RETRACTED, SUPERSEDED
+from kernelindex.store.codes import (
+    BOUNDS,
+    CURRENT,
+    IN_JSON_LIST,
+    MISREAD,
+    RELATIONS,
+    RETRACTED,
+    SUPERSEDED,
+    to_json,
+)
 from kernelindex.store.standing import DOCUMENT_CLAIMS
 
 _SPEEDUPS = "FROM series AS s JOIN claim_rows AS c ON c.series_id = s.id"
@@ -19,7 +28,16 @@ _IS_CURRENT_SPEEDUP = (
 def tabulated_speedups(
     connection: sqlite3.Connection, document_id: int, line: int | None
 ) -> Iterable[tuple[int, int, float, int | None, int]]:
-    """List current speedups in tables that name a baseline: row, series, value, shape and line."""
+    """List current speedups in tables that name a baseline: row, series, value, shape and line.
+
+    A document with only one baseline gives none, since it has no other to compare that with.
+    """
+    (baselines,) = connection.execute(
+        "SELECT count(DISTINCT baseline) FROM series WHERE document_id = ? AND metric = 'speedup'",
+        (document_id,),
+    ).fetchone()
+    if baselines < 2:
+        return ()
     return connection.execute(
         f"SELECT row, s.id, value, shape_id, line {_SPEEDUPS} WHERE {_IS_CURRENT_SPEEDUP}"
         " AND line IS NOT NULL AND s.method != 'prose' AND s.baseline IS NOT NULL",
@@ -116,3 +134,24 @@ def revised_rows(connection: sqlite3.Connection, document_id: int) -> Iterable[i
         (document_id, RELATIONS.index("corrected_by")),
     )
     return chain((row for (row,) in found), restatements(connection, document_id))
+
+
+def speedups_from(connection: sqlite3.Connection, rows: list[int]) -> list[int]:
+    """List the speedups that have one of these claims as their subject's timing."""
+    found = connection.execute(
+        f"SELECT claim_row FROM claim_links WHERE target_row {IN_JSON_LIST} AND relation = ?",
+        (to_json(rows), RELATIONS.index("subject_timing")),
+    )
+    return [row for (row,) in found]
+
+
+def best_case_rows(connection: sqlite3.Connection, document_id: int) -> list[int]:
+    """List "up to" claims, apart from worst cases such as "up to 5 ms"."""
+    found = connection.execute(
+        "SELECT row FROM claim_rows JOIN series ON series.id = series_id"
+        " WHERE document_id = ? AND bound = ?"
+        " AND (metric NOT IN ('latency', 'memory') OR unit IN ('x', '%'))"
+        " AND (metric != 'speedup' OR ifnull(value, 1) >= 1)",
+        (document_id, BOUNDS.index("up_to")),
+    )
+    return [row for (row,) in found]

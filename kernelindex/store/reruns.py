@@ -93,3 +93,11 @@ def insert_recipe(connection: sqlite3.Connection, recipe: StoredRecipe) -> bool:
 def load_recipes(connection: sqlite3.Connection, claim_id: str) -> list[StoredRecipe]:
     found = _select(connection, "recipes", list(StoredRecipe.model_fields), claim_id, "added_at")
     return [StoredRecipe(**row) for row in found]
+
+
+def rows_with_recipes(connection: sqlite3.Connection) -> list[int]:
+    """List the claims that have a recipe of the user's own."""
+    found = connection.execute(
+        "SELECT row FROM recipes JOIN claim_rows ON claim_rows.id = claim_id WHERE NOT imported"
+    )
+    return [row for (row,) in found]
