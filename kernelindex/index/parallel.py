@@ -24,7 +24,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot, no_sibling
 from kernelindex.readers.registry import read, warn_of_broken_plugins
 from kernelindex.sources.dates import with_own_date
-from kernelindex.sources.targets import Found, Item
+from kernelindex.sources.items import Found, Item
 from kernelindex.store import Store
 from kernelindex.store.batches import Batch, batches_of
 

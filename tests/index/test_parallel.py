@@ -17,7 +17,7 @@ from kernelindex.index.ingest import ingest
 from kernelindex.model.errors import FetchError
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers import registry
-from kernelindex.sources.targets import Found
+from kernelindex.sources.items import Found
 from kernelindex.store.batches import BATCH_SIZE
 from tests.index.test_faults import write_results
 from tests.support import ROOT, Session, records, run, snapshot_of
