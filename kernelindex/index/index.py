@@ -21,8 +21,7 @@ from kernelindex.model.origin import Origin, Work
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Bound, Metric, Shape
 from kernelindex.search import Results, Searcher
-from kernelindex.search.compare import Comparison, compare
-from kernelindex.search.workload import Ranking, rank_workload
+from kernelindex.search.compare import Comparison, Ranking, compare, rank_workload
 from kernelindex.store import Store, browse
 from kernelindex.store.history import Event
 from kernelindex.store.reruns import StoredRerun
