@@ -1,5 +1,7 @@
 """Store the flags of changed documents' claims, and whether each can be rerun."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,12 +15,14 @@ from kernelindex.store.records import RecordReader
 from kernelindex.store.reruns import rows_with_recipes
 
 
-def update_flags(store: Store) -> None:
+def update_flags(store: Store, meanwhile: Callable[[], None] = lambda: None) -> None:
+    """Audit the documents that are due, calling `meanwhile` before each."""
     with store.writing() as connection:
         table = Searcher(store).table()
         auditor = Auditor(table)
         with_recipes = rows_with_recipes(connection)
         for document_id in documents_to_audit(connection):
+            meanwhile()
             document = table.columns.claims_of(document_id)
             groups = list(auditor.groups(document))
             flags = auditor.flags(document_id, document, groups)

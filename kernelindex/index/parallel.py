@@ -131,6 +131,15 @@ class ReadAhead:
             self._exchange(timeout=0)
             yield batch
 
+    def is_reading(self) -> bool:
+        """Whether a worker has begun on a document that is still to come."""
+        return any(job.is_started for job in self._jobs if job is not self._current)
+
+    def keep_reading(self) -> None:
+        """Call this often during other work between documents, or the workers will wait."""
+        self._drop_current()
+        self._exchange(timeout=0)
+
     def _load(self, found: Found) -> _Loaded | Exception:
         try:
             snapshot = found.load()

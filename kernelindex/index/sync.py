@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from kernelindex.index.indexing import finish_indexing, index_snapshot
 from kernelindex.index.ingest import Outcome, mark_absences
+from kernelindex.index.marking import update_flags
 from kernelindex.index.parallel import ReadAhead
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import FetchError, InputError, OfflineError
@@ -18,9 +19,12 @@ from kernelindex.sources.items import Absences, Found, Item
 from kernelindex.sources.pull.saved import Saver, watched
 from kernelindex.sources.pull.tasks import Task
 from kernelindex.store import Ingested, Store
+from kernelindex.store.documents import unaudited_share
 
 # A network that drops packets costs one time-out a host, so not every host is tried.
 _OFFLINE_PATIENCE_SECONDS = 8
+# Each audit loads the whole index, so early ones wait until this share of it is new.
+_SHARE_WORTH_AN_AUDIT = 0.25
 
 # Told a source's name, the documents done, and how many there are, if that is known.
 Progress = Callable[[str, int, int | None], None]
@@ -61,6 +65,7 @@ def sync(
                 unreached.clear()
             elif time.monotonic() - started > _OFFLINE_PATIENCE_SECONDS:
                 break
+            _audit_early(store, ahead)
     if unreached:
         raise OfflineError(
             f"No network. {unreached[0].offline} To work offline, run "
@@ -68,6 +73,12 @@ def sync(
         )
     progress("checking claims", 0, None)
     finish_indexing(store)
+
+
+def _audit_early(store: Store, ahead: ReadAhead) -> None:
+    """Audit while workers read, since the last audit has only one core to run on."""
+    if ahead.is_reading() and unaudited_share(store.connection) >= _SHARE_WORTH_AN_AUDIT:
+        update_flags(store, ahead.keep_reading)
 
 
 @dataclass

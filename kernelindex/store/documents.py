@@ -88,6 +88,15 @@ def is_audit_due(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("SELECT 1 FROM documents WHERE NOT audited").fetchone())
 
 
+def unaudited_share(connection: sqlite3.Connection) -> float:
+    """The share of all claims that are in documents which have changed since their audit."""
+    (share,) = connection.execute(
+        "SELECT total(claim_count * NOT audited) / total(claim_count)"
+        " FROM packed_claims JOIN documents ON id = document_id"
+    ).fetchone()
+    return float(share or 0)
+
+
 def documents_to_audit(connection: sqlite3.Connection) -> list[int]:
     """Those that changed, and those with speedups that a changed baseline could affect."""
     found = connection.execute(

@@ -14,15 +14,17 @@ import pytest
 
 from kernelindex.index import parallel
 from kernelindex.index.ingest import ingest
+from kernelindex.index.sync import sync
 from kernelindex.model.errors import FetchError
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers import registry
 from kernelindex.sources.items import Found
+from kernelindex.sources.pull.tasks import Task
 from kernelindex.store.batches import BATCH_SIZE
 from tests.index.test_faults import write_results
 from tests.support import ROOT, Session, records, run, snapshot_of
 
-# Each line of a file is an order. The last figure's context says which process read it.
+# A reader that takes each line of a file as an order.
 PLUGIN = """
 import os, pathlib, time
 from kernelindex import Figure, Reader, Series
@@ -132,6 +134,26 @@ def test_the_index_and_the_messages_are_those_of_a_serial_run(tmp_path, started,
     assert len(started) == 4 and len(with_workers[1]["claim_links"]) == 2 * (BATCH_SIZE - 1)
     monkeypatch.setattr(parallel, "worker_count", lambda: 0)
     assert both_jobs(tmp_path / "serial.db") == with_workers
+
+
+def test_a_source_that_was_audited_early_is_flagged_by_a_later_one(index, started, monkeypatch):
+    def task(name, torch_ms):
+        table = "kernel,operation,gpu,dtype,M,N,K,time_ms\n" + "".join(
+            f"{kernel},gemm,H100 SXM,bf16,64,64,64,{time_ms}\n"
+            for kernel, time_ms in (("torch", torch_ms), ("tiled", 1))
+        )
+        items = [Found.of(snapshot_of(table, f"{name}.csv"), named=False)]
+        return Task(name, [lambda note: items], on_disk=items)
+
+    def flags_so_far(source, done, total):
+        if (source, done) == ("fast", 0):
+            early.extend(claim.rerunnable for claim in index.search("metric:speedup"))
+
+    early = []
+    monkeypatch.setattr(parallel, "_LOADING_SECONDS", 60)
+    list(sync(index.store, [task("slow", 8), task("fast", 2)], progress=flags_so_far))
+    assert early == [True]
+    assert [claim.figure for claim in index.search("flag:weak_baseline")] == [8]
 
 
 def test_a_small_job_starts_no_worker(index, started, monkeypatch):
