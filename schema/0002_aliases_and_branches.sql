@@ -1,3 +1,6 @@
+-- A claim as read in each other version that contains it.
+ALTER TABLE sightings RENAME TO claim_versions;
+
 -- Ids that a claim had before, or has in other indexes.
 CREATE TABLE aliases (
     id TEXT PRIMARY KEY,

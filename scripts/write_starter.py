@@ -22,7 +22,7 @@ from kernelindex.readers.registry import read
 from kernelindex.sources.dates import with_own_date
 from kernelindex.sources.pull.saved import FolderDocument, folder_documents
 from kernelindex.store import Store
-from kernelindex.store.known import last_row
+from kernelindex.store.existing import last_row
 from kernelindex.store.transfer.dump import dump
 from kernelindex.store.transfer.lines import Line
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from kernelindex.audit.rules import Described
 from kernelindex.model.claim import Claim, Record
-from kernelindex.model.dtypes import dtype_bits
 from kernelindex.model.gpus import Peak, peak
 from kernelindex.model.units import base_scale, format_value
+from kernelindex.model.vocabulary import dtype_bits
 
 Numbers = NDArray[np.float64]
 # Gives one axis's size for each claim, NaN where the shape has no such axis.

@@ -8,8 +8,7 @@ from datetime import date
 from typing import Self
 from urllib.parse import quote
 
-from kernelindex.model.claim import Claim, Provenance
-from kernelindex.model.folders import last_part, local_folder, without_folder
+from kernelindex.model.claim import Claim, Provenance, last_part, local_folder, without_folder
 from kernelindex.model.origin import Author, Work, is_web_link
 from kernelindex.model.wording import place_text, statement, unofficial_text
 from kernelindex.sources.urls import clean_link, has_secret, present_work

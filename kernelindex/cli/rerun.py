@@ -22,8 +22,8 @@ from kernelindex.cli.worker_options import (
     sandbox_option,
 )
 from kernelindex.index.indexing import open_store
+from kernelindex.model.claim import without_folder
 from kernelindex.model.errors import InputError
-from kernelindex.model.folders import without_folder
 from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
 from kernelindex.rerun.bundle import write_bundle
 from kernelindex.rerun.bundle_contents import contents_text

@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, get_args
 from urllib.parse import urlsplit
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.ids import IdMaker, digest
 from kernelindex.model.notes import Note
-from kernelindex.model.operations import operation_alias, operation_of
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Bound, Metric, Shape
 from kernelindex.model.units import BASE_UNITS, parse_unit
+from kernelindex.model.vocabulary import operation_alias, operation_of, parse_dtype
 from kernelindex.sources.urls import clean_link, has_secret, page_document, query_of
 from kernelindex.store import Store
 from kernelindex.store.codes import to_json

@@ -19,7 +19,7 @@ from kernelindex.model.errors import InputError, NotFoundError
 from kernelindex.model.limits import MAX_UNPACKED_BYTES
 from kernelindex.model.resources import bundled
 from kernelindex.store import Store
-from kernelindex.store.known import last_row
+from kernelindex.store.existing import last_row
 from kernelindex.store.transfer.dump import dump
 from kernelindex.store.transfer.lines import FORMAT, VERSION, Line
 from kernelindex.store.transfer.load import load

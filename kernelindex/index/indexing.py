@@ -82,6 +82,6 @@ def _renew_ids(store: Store, snapshot: Snapshot) -> None:
 def finish_indexing(store: Store) -> None:
     """Audit the claims that have changed, and those whose flags depend on them."""
     if is_audit_due(store.connection):
-        from kernelindex.index.marking import update_flags
+        from kernelindex.index.flags import update_flags
 
         update_flags(store)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from kernelindex.index.flags import update_flags
 from kernelindex.index.indexing import finish_indexing, index_snapshot
 from kernelindex.index.ingest import Outcome, mark_absences
-from kernelindex.index.marking import update_flags
 from kernelindex.index.parallel import ReadAhead
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import FetchError, InputError, OfflineError

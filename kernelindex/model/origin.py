@@ -1,13 +1,21 @@
-"""Which document a figure is in, which version of it, and whom to credit."""
+"""Which document a figure is in, which version of it, when it was read, and whom to credit."""
 
 import re
+from datetime import UTC, datetime
 from typing import Literal
 from urllib.parse import quote, urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.terms import SourceKind
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """`moment`, or now, as UTC text that sorts by time. A moment with no zone counts as UTC."""
+    moment = moment or datetime.now(UTC)
+    if moment.tzinfo is not None:
+        moment = moment.astimezone(UTC)
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Author(BaseModel):

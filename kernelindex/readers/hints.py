@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.notes import Note
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.units import parse_unit
+from kernelindex.model.vocabulary import operation_of, parse_dtype
 from kernelindex.readers.text import is_encoding
 
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import Peak, peak
 from kernelindex.model.units import format_value
+from kernelindex.model.vocabulary import parse_dtype
 from kernelindex.rerun.case import Case
 from kernelindex.rerun.hardware import local_hardware
 from kernelindex.rerun.harness.estimate import View

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from kernelindex.model.claim import Record
-from kernelindex.model.clock import timestamp
+from kernelindex.model.origin import timestamp
 from kernelindex.model.terms import Metric, Verdict
 from kernelindex.rerun.harness.records import Check, Samples
 

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import get_args
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import QueryError
 from kernelindex.model.gpus import Hardware, architectures_named, parse_arch, parse_gpu
-from kernelindex.model.operations import operation_alias
 from kernelindex.model.terms import Flag, Method, Metric, SourceKind, Status, Verdict
+from kernelindex.model.vocabulary import operation_alias, parse_dtype
 from kernelindex.search.terms import UNKNOWN, Choice
 
 FACETS = (

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import get_args
 
-from kernelindex.model.axes import is_axis
 from kernelindex.model.errors import QueryError
 from kernelindex.model.terms import Metric
 from kernelindex.model.units import BASE_UNITS, parse_unit
+from kernelindex.model.vocabulary import is_axis
 from kernelindex.search.fields import ALIASES, DATE_KEYS, FIELDS, did_you_mean, spellings
 from kernelindex.search.terms import (
     UNKNOWN,

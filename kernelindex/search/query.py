@@ -10,12 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from kernelindex.model.dtypes import find_dtypes, parse_dtype
 from kernelindex.model.errors import QueryError
 from kernelindex.model.gpus import architectures_named, find_gpus
 from kernelindex.model.ids import ID_PATTERN
 from kernelindex.model.limits import MAX_QUERY_CHARACTERS
-from kernelindex.model.operations import operation_alias
+from kernelindex.model.vocabulary import find_dtypes, operation_alias, parse_dtype
 from kernelindex.search.fields import document_at, gpu_choice
 from kernelindex.search.filters import KEYS, QUOTED, overlap, read_filter, unquoted
 from kernelindex.search.terms import (

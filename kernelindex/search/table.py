@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelindex.model.axes import canonical_axis
+from kernelindex.model.vocabulary import canonical_axis
 from kernelindex.search.scan import AxisColumn, Mask, Numbers
 from kernelindex.store import Store
 from kernelindex.store.codes import CURRENT, MISREAD, STATUSES, VERDICTS

@@ -10,9 +10,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError
-from kernelindex.model.origin import Work
+from kernelindex.model.origin import Work, timestamp
 from kernelindex.model.resources import bundled
 from kernelindex.model.snapshot import Hints
 from kernelindex.sources.remote import GITHUB, HUGGING_FACE, Remote

@@ -10,9 +10,8 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urljoin
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.limits import MIB
-from kernelindex.model.origin import Author, Work, is_web_link
+from kernelindex.model.origin import Author, Work, is_web_link, timestamp
 from kernelindex.sources.urls import page_document
 
 _ORGANISATION = re.compile(

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from kernelindex.model.clock import timestamp
+from kernelindex.model.origin import timestamp
 from kernelindex.model.snapshot import Snapshot
 
 _FRONT_MATTER = re.compile(rb"(?:\xef\xbb\xbf)?(---|\+\+\+)[ \t]*\r?\n(.*?\n)\1", re.DOTALL)

@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import FetchError, InputError, LimitError, OfflineError
 from kernelindex.model.limits import MAX_FILE_BYTES, MIB
+from kernelindex.model.origin import timestamp
 from kernelindex.sources.hosts import GITHUB_TOKEN
 from kernelindex.sources.remote import GITHUB, Remote, parse_remote
 from kernelindex.sources.urls import hide_credentials

@@ -8,8 +8,8 @@ from urllib.parse import quote, urlencode
 
 from pydantic import AliasPath, AwareDatetime, BaseModel, Field, TypeAdapter, ValidationError
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import FetchError, LimitError
+from kernelindex.model.origin import timestamp
 from kernelindex.sources.hosts import GITHUB_TOKEN
 from kernelindex.sources.http import Fetcher, Response, StatusError
 from kernelindex.sources.remote import LFS_POINTER

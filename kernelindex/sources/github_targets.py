@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from kernelindex.model.clock import timestamp
-from kernelindex.model.origin import Author, Origin, Work
+from kernelindex.model.origin import Author, Origin, Work, timestamp
 from kernelindex.model.snapshot import Hints, Snapshot, after_all_others, by_date_alone
 from kernelindex.sources.containers import contents
 from kernelindex.sources.git import Commit

@@ -10,10 +10,9 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_FILE_BYTES, MIB
-from kernelindex.model.origin import Origin
+from kernelindex.model.origin import Origin, timestamp
 from kernelindex.model.snapshot import Snapshot, after_all_others
 from kernelindex.sources import git
 from kernelindex.sources.containers import contents

@@ -51,7 +51,7 @@ def merge_claims(connection: sqlite3.Connection, pairs: Sequence[tuple[int, int]
     gone, kept = (to_json([pair[side] for pair in pairs]) for side in (0, 1))
     connection.execute(KEEP_READING, (gone,))
     for statement in (
-        "UPDATE OR IGNORE sightings SET claim_row = ?2 WHERE claim_row = ?1",
+        "UPDATE OR IGNORE claim_versions SET claim_row = ?2 WHERE claim_row = ?1",
         "UPDATE OR IGNORE claim_links SET claim_row = ?2 WHERE claim_row = ?1",
         "UPDATE claim_links SET target_row = ?2 WHERE target_row = ?1",
         "UPDATE aliases SET claim_row = ?2 WHERE claim_row = ?1",
@@ -66,7 +66,7 @@ def merge_claims(connection: sqlite3.Connection, pairs: Sequence[tuple[int, int]
     ):
         connection.executemany(statement, pairs)
     for rows in (
-        "sightings WHERE claim_row",
+        "claim_versions WHERE claim_row",
         "claim_links WHERE claim_row",
         "claim_rows WHERE row",
     ):

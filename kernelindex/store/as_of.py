@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from kernelindex.model.assemble import base_values
 from kernelindex.model.claim import Claim
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError
+from kernelindex.model.origin import timestamp
 from kernelindex.model.units import base_scale
 from kernelindex.store.codes import CURRENT, MISREAD, RETRACTED
 from kernelindex.store.columns import Columns, date_claims, load_columns, read_claims
@@ -21,7 +21,7 @@ from kernelindex.store.database import Database
 from kernelindex.store.records import APPLIED_AT, RecordReader, StoredClaim
 from kernelindex.store.reruns import local_verdict
 from kernelindex.store.series import find_series
-from kernelindex.store.standing import DOCUMENT_CLAIMS, Standing, changed_standings
+from kernelindex.store.statuses import DOCUMENT_CLAIMS, ClaimStatus, changed_statuses
 from kernelindex.store.versions import versions_of
 
 
@@ -77,15 +77,15 @@ class AsOf:
         reader = RecordReader(self._connection)
         by_version: defaultdict[int, dict[int, _Then]] = defaultdict(dict)
         for claim in reader.stored(rows):
-            then = self._standing(reader.version(claim.snapshot_id).document_id).get(claim.row)
+            then = self._statuses(reader.version(claim.snapshot_id).document_id).get(claim.row)
             if then is None:
                 raise InputError(f"The index did not hold {claim.id} on {self._until[:10]}.")
             by_version[then.snapshot_id][claim.row] = then
         found = {}
-        for snapshot_id, standing in by_version.items():
-            for claim in self._edited(reader, list(standing), snapshot_id):
-                claim.status = standing[claim.row].status
-                claim.flags = claim.flags & ~MISREAD | MISREAD * standing[claim.row].is_misread
+        for snapshot_id, statuses in by_version.items():
+            for claim in self._edited(reader, list(statuses), snapshot_id):
+                claim.status = statuses[claim.row].status
+                claim.flags = claim.flags & ~MISREAD | MISREAD * statuses[claim.row].is_misread
                 found[claim.row] = claim
         return reader.claims([found[row] for row in rows], self._until)
 
@@ -99,32 +99,32 @@ class AsOf:
                 claim.verdict = local_verdict(self._connection, claim.id, self._until)
         return stored
 
-    def _standing(self, document_id: int) -> dict[int, _Then]:
+    def _statuses(self, document_id: int) -> dict[int, _Then]:
         if document_id not in self._documents:
-            self._documents[document_id] = self._work_out_standing(document_id)
+            self._documents[document_id] = self._work_out_statuses(document_id)
         return self._documents[document_id]
 
-    def _work_out_standing(self, document_id: int) -> dict[int, _Then]:
+    def _work_out_statuses(self, document_id: int) -> dict[int, _Then]:
         versions = versions_of(self._connection, document_id)
         held = [version for version in versions if version.added_at <= self._seconds]
         for version in held:
             if (version.completed_at or 0) > self._seconds:
                 version.completed_at = None
         priorities = {version.id: version.priority for version in held}
-        # A claim's own row comes before its sightings, so that an uncorrected one replaces it.
+        # A claim's own row comes before its claim_versions, so that an uncorrected one replaces it.
         found = self._connection.execute(
             f"WITH c AS MATERIALIZED (SELECT * FROM claim_rows"
             f" WHERE {DOCUMENT_CLAIMS} AND added_at <= ?2)"
             " SELECT row, slot, snapshot_id, series_id, ifnull(shape_id, 0), value, status FROM c"
             " UNION ALL SELECT row, slot, s.snapshot_id, s.series_id, ifnull(s.shape_id, 0),"
             " s.value, iif(s.snapshot_id = c.snapshot_id, c.status, s.status)"
-            " FROM c JOIN sightings AS s ON claim_row = row",
+            " FROM c JOIN claim_versions AS s ON claim_row = row",
             (document_id, self._seconds),
         )
         is_outdated = len(held) < len(versions)
         claims: dict[int, _Then] = {}
         stated_in: defaultdict[int, list[int]] = defaultdict(list)
-        standings: dict[int, Standing] = {}
+        standings: dict[int, ClaimStatus] = {}
         for row, slot, *fields in found:
             then = _Then(*fields)
             priority = priorities.get(then.snapshot_id)
@@ -133,20 +133,20 @@ class AsOf:
                 if is_outdated and then.status != RETRACTED:
                     then = then._replace(status=CURRENT)
                 claims[row] = then
-                standings[row] = Standing(
+                standings[row] = ClaimStatus(
                     row, slot, then.snapshot_id, then.status, False, stated_in[row]
                 )
-        for changed in changed_standings(standings.values(), held):
+        for changed in changed_statuses(standings.values(), held):
             claims[changed.row] = claims[changed.row]._replace(
                 status=changed.status, is_misread=changed.is_misread
             )
         return claims
 
     def _claims_then(self, document_id: int) -> NDArray[Any]:
-        standing = self._standing(document_id)
+        statuses = self._statuses(document_id)
         today = read_claims(self._connection, document_id)
-        today = np.sort(today[np.isin(today["row"], list(standing))], order="row")
-        claims, then = today.copy(), [standing[row] for row in today["row"].tolist()]
+        today = np.sort(today[np.isin(today["row"], list(statuses))], order="row")
+        claims, then = today.copy(), [statuses[row] for row in today["row"].tolist()]
         for index, field in enumerate(("snapshot", "series", "shape", "value", "status")):
             claims[field] = [fields[index] for fields in then]
         misread = np.array([MISREAD * one.is_misread for one in then], np.int32)
@@ -157,7 +157,7 @@ class AsOf:
             (document_id,),
         )
         reader = RecordReader(self._connection)
-        for row in {row for (row,) in edited} & set(standing):
+        for row in {row for (row,) in edited} & set(statuses):
             index = np.searchsorted(claims["row"], row)
             self._apply_edits(reader, claims[index], today[index])
         date_claims(self._connection, document_id, claims)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from kernelindex.store.codes import IN_JSON_LIST, to_json
 from kernelindex.store.packing import compress, decompress, pack_array
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 
 RUN = np.dtype(
     [
@@ -197,7 +197,7 @@ def repack(
     connection.execute("UPDATE meta SET value = value + 1 WHERE key = 'generation'")
 
 
-def write_marks(
+def write_flags(
     connection: sqlite3.Connection,
     document_id: int,
     claims: NDArray[Any],

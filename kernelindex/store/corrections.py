@@ -22,7 +22,7 @@ from kernelindex.store.codes import BOUNDS, to_json
 from kernelindex.store.records import KEEP_READING, RecordReader
 from kernelindex.store.series import intern_series, series_key
 from kernelindex.store.shapes import ShapeWriter
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 
 _SERIES_FIELDS = (
     *("subject", "operation", "workload", "metric", "unit", "statistic", "baseline"),

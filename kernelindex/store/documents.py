@@ -3,11 +3,11 @@
 import sqlite3
 from collections.abc import Callable
 
-from kernelindex.model.folders import local_folder
+from kernelindex.model.claim import local_folder
 from kernelindex.model.ids import id_scope
 from kernelindex.model.origin import Origin
 from kernelindex.store.codes import to_json
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 from kernelindex.store.versions import (
     branch_of,
     save_version,

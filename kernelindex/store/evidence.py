@@ -15,7 +15,7 @@ from kernelindex.store.codes import (
     SUPERSEDED,
     to_json,
 )
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 
 _SPEEDUPS = "FROM series AS s JOIN claim_rows AS c ON c.series_id = s.id"
 _IS_CURRENT_SPEEDUP = (
@@ -102,7 +102,7 @@ def restatements(
         for row, before, after in connection.execute(
             f"SELECT c.row, earlier.{field}, present.{field} FROM series AS present"
             " JOIN claim_rows AS c ON c.series_id = present.id"
-            " JOIN sightings AS s ON claim_row = row"
+            " JOIN claim_versions AS s ON claim_row = row"
             " JOIN series AS earlier ON earlier.id = s.series_id"
             " JOIN snapshots AS old ON old.id = s.snapshot_id"
             " JOIN snapshots AS new ON new.id = c.snapshot_id"
@@ -129,8 +129,8 @@ def revised_rows(connection: sqlite3.Connection, document_id: int) -> Iterable[i
         f"  AND old.status = {SUPERSEDED} AND new.status != {SUPERSEDED}"
         "  AND new.snapshot_id != old.snapshot_id"
         "  AND ifnull((SELECT branch FROM snapshots WHERE id = new.snapshot_id), '') = ''"
-        "  AND NOT EXISTS (SELECT 1 FROM sightings"
-        "   WHERE claim_row = new.row AND sightings.snapshot_id = old.snapshot_id)",
+        "  AND NOT EXISTS (SELECT 1 FROM claim_versions"
+        "   WHERE claim_row = new.row AND claim_versions.snapshot_id = old.snapshot_id)",
         (document_id, RELATIONS.index("corrected_by")),
     )
     return chain((row for (row,) in found), restatements(connection, document_id))

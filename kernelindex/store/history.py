@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from kernelindex.model.assemble import as_written
 from kernelindex.model.claim import Record
 from kernelindex.model.origin import permalink
-from kernelindex.store.standing import DOCUMENT_CLAIMS, is_read_again
+from kernelindex.store.statuses import DOCUMENT_CLAIMS, is_read_again
 from kernelindex.store.versions import StoredVersion, versions_of
 
 
@@ -69,7 +69,7 @@ def _claim_versions(
         f" JOIN series ON series.id = series_id WHERE {condition})"
         " SELECT snapshot_id, id, figure, unit, line, page, anchor FROM c UNION ALL"
         " SELECT s.snapshot_id, id, c.figure, unit, s.line, s.page, s.anchor"
-        " FROM c JOIN sightings AS s ON claim_row = row ORDER BY line",
+        " FROM c JOIN claim_versions AS s ON claim_row = row ORDER BY line",
         parameters,
     ):
         by_version[snapshot_id][fields[0]] = _ClaimVersion(*fields)

@@ -14,10 +14,10 @@ from kernelindex.model.snapshot import Follows
 from kernelindex.store.batches import Batch
 from kernelindex.store.columns import date_claims, generation, repack
 from kernelindex.store.corrections import apply_corrections
-from kernelindex.store.known import Known, KnownClaims
+from kernelindex.store.existing import ExistingClaim, ExistingClaims
 from kernelindex.store.packing import compress
 from kernelindex.store.records import RecordReader, StoredClaim
-from kernelindex.store.standing import is_read_again, settle
+from kernelindex.store.statuses import is_read_again, update_statuses
 from kernelindex.store.versions import (
     StoredVersion,
     Timeline,
@@ -51,7 +51,7 @@ class DocumentWriter:
     def __init__(self, connection: sqlite3.Connection, document_id: int) -> None:
         self._connection, self.document_id = connection, document_id
         self.timeline = Timeline(connection, document_id)
-        self.claims = KnownClaims(connection, document_id, self.timeline.by_id)
+        self.claims = ExistingClaims(connection, document_id, self.timeline.by_id)
         self.writer = ClaimWriter(connection, document_id, self.timeline.by_id, self.claims)
         self.is_changed = False
         self._is_new, self._generation = not self.timeline.versions, generation(connection)
@@ -171,7 +171,7 @@ class DocumentWriter:
             )
         return joined
 
-    def read(self, claims: list[Known], version: StoredVersion) -> list[StoredClaim]:
+    def read(self, claims: list[ExistingClaim], version: StoredVersion) -> list[StoredClaim]:
         """Load claims as they were read in one version."""
         rows = sorted(claim.row for claim in claims)
         return RecordReader(self._connection).stored(rows, version.id) if rows else []
@@ -191,7 +191,7 @@ def finish_change(
     `claims`, from `claims_to_pack`, saves reading them back. Returns how many claims changed to
     each status.
     """
-    changes = settle(connection, document_id, versions_of(connection, document_id))
+    changes = update_statuses(connection, document_id, versions_of(connection, document_id))
     apply_corrections(connection, document_id)
     repack(connection, document_id, claims)
     connection.execute("UPDATE documents SET audited = 0 WHERE id = ?", (document_id,))

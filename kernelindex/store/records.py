@@ -33,7 +33,7 @@ _READ_COLUMNS = (
 APPLIED_AT = "ifnull(imported_at, made_at)"
 # Saves the listed claims as they were read. Run it before their rows are changed.
 KEEP_READING = (
-    f"INSERT OR IGNORE INTO sightings (claim_row, snapshot_id, shape_id,"
+    f"INSERT OR IGNORE INTO claim_versions (claim_row, snapshot_id, shape_id,"
     f" {', '.join(_READ_COLUMNS)}, status)"
     f" SELECT row, snapshot_id, shape_id, {', '.join(_READ_COLUMNS)},"
     f" iif(status = {RETRACTED}, status, {CURRENT}) FROM claim_rows WHERE row {IN_JSON_LIST}"
@@ -57,7 +57,7 @@ _AS_READ = (
     "SELECT "
     + _FIELDS.format(snapshot="?2", status="iif(c.snapshot_id = ?2, c.status, s.status)")
     + f", axes, {', '.join(map(_in_version, _READ_COLUMNS))} FROM claim_rows AS c"
-    " LEFT JOIN sightings AS s ON s.claim_row = c.row AND s.snapshot_id = ?2"
+    " LEFT JOIN claim_versions AS s ON s.claim_row = c.row AND s.snapshot_id = ?2"
     f" LEFT JOIN shapes ON shapes.id = {_in_version('shape_id')}"
     " WHERE c.row IN (SELECT value FROM json_each(?1))"
 )

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from kernelindex.model.claim import Record
-from kernelindex.model.clock import timestamp
+from kernelindex.model.origin import timestamp
 from kernelindex.model.terms import Verdict
 from kernelindex.store.bulk import insert_if_new
 from kernelindex.store.codes import VERDICTS, to_json

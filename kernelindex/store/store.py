@@ -7,11 +7,10 @@ from typing import Any, Self
 
 from kernelindex import __version__
 from kernelindex.model.claim import Claim, Correction
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError, NotFoundError
 from kernelindex.model.figure import Figure
 from kernelindex.model.ids import id_scope
-from kernelindex.model.origin import Origin
+from kernelindex.model.origin import Origin, timestamp
 from kernelindex.model.snapshot import Follows, Snapshot, by_date_alone
 from kernelindex.model.terms import Relation, Verdict
 from kernelindex.store import reruns

@@ -17,7 +17,7 @@ from kernelindex.store.batches import Batch, Link
 from kernelindex.store.bulk import insert_columns
 from kernelindex.store.codes import CURRENT, IN_JSON_LIST, RELATIONS, RETRACTED, to_json
 from kernelindex.store.columns import CLAIM
-from kernelindex.store.known import Known, KnownClaims, last_row
+from kernelindex.store.existing import ExistingClaim, ExistingClaims, last_row
 from kernelindex.store.records import KEEP_READING, RecordReader
 from kernelindex.store.series import SeriesKey, intern_series, series_from
 from kernelindex.store.shapes import ShapeWriter
@@ -25,7 +25,7 @@ from kernelindex.store.versions import StoredVersion, is_same_reading
 
 _MOST_CACHED_SERIES = 50_000
 _SAME_IN_ALL_VERSIONS = ("id", "added_at")
-_DROP_FROM_HISTORY = "DELETE FROM sightings WHERE claim_row = ? AND snapshot_id = ?"
+_DROP_FROM_HISTORY = "DELETE FROM claim_versions WHERE claim_row = ? AND snapshot_id = ?"
 _LINK = (
     "INSERT INTO claim_links SELECT claim.row, ?, target.row FROM json_each(?) AS link"
     " CROSS JOIN claim_rows AS claim CROSS JOIN claim_rows AS target"
@@ -52,7 +52,7 @@ class ClaimWriter:
         connection: sqlite3.Connection,
         document_id: int,
         versions: Mapping[int, StoredVersion],
-        existing: KnownClaims,
+        existing: ExistingClaims,
     ) -> None:
         self._connection, self._document_id = connection, document_id
         self._versions, self._existing = versions, existing
@@ -145,7 +145,7 @@ class ClaimWriter:
         self._replace(batch.only(list(replaced)), list(replaced.values()))
         return batch.only(new)
 
-    def _id_if_meaning_changed(self, old: Known, batch: Batch, index: int) -> str | None:
+    def _id_if_meaning_changed(self, old: ExistingClaim, batch: Batch, index: int) -> str | None:
         """Another id, if the source changed words that this one leaves out, and its meaning."""
         held, version = self._versions[old.snapshot_id], self._version
         if held.sha256 == version.sha256 or not (held.scope and version.scope):
@@ -184,12 +184,12 @@ class ClaimWriter:
         )
         columns["status"] = [RETRACTED if s == RETRACTED else CURRENT for s in columns["status"]]
         self._connection.executemany(
-            f"INSERT OR IGNORE INTO sightings ({', '.join(columns)})"
+            f"INSERT OR IGNORE INTO claim_versions ({', '.join(columns)})"
             f" VALUES ({', '.join('?' * len(columns))})",
             zip(*columns.values(), strict=True),
         )
 
-    def _replace(self, batch: Batch, claims: list[Known]) -> None:
+    def _replace(self, batch: Batch, claims: list[ExistingClaim]) -> None:
         """Give claims this version's fields, and keep those they had in their history."""
         columns = self._columns(batch, *_SAME_IN_ALL_VERSIONS)
         rows = [claim.row for claim in claims]

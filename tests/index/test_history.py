@@ -26,7 +26,7 @@ def ki(tmp_path):
     return Session(tmp_path / "index.db")
 
 
-def standing(ki):
+def statuses(ki):
     found = ki.found("")
     assert len({claim["figure"] for claim in found}) == len(found), "a duplicate"
     return {claim["figure"]: claim["status"] for claim in found}
@@ -55,7 +55,7 @@ def test_a_side_branch_stands_beside_the_default_one(ki, repo, order, is_fetched
     monkeypatch.setattr("kernelindex.sources.repositories._is_open", lambda *_: False)
     for ref in order:
         ki("ingest", HOME if is_fetched else repo.folder, "--ref", ref)
-    assert standing(ki) == dict.fromkeys([1, 5, 7], "current")
+    assert statuses(ki) == dict.fromkeys([1, 5, 7], "current")
     branches = {claim["figure"]: claim["provenance"]["branch"] for claim in ki.found("")}
     assert branches == {1: "side", 5: None, 7: None}
     assert ki.found("flag:revised") == [] and "default branch" in cited(ki, 1)
@@ -67,12 +67,12 @@ def test_a_branch_ends_when_it_is_merged(ki, repo):
     for milliseconds in (4, 3):
         repo.commit(row(milliseconds))
         ki("ingest", repo.folder, "--ref", "side")
-    assert standing(ki) == {4: "superseded", 3: "current"}
+    assert statuses(ki) == {4: "superseded", 3: "current"}
     repo.commit(row(2))
     repo.git("switch", "-q", "main")
     repo.git("merge", "-q", "--no-ff", "--no-edit", "side")
     ki("ingest", repo.folder)
-    assert standing(ki) == {4: "superseded", 3: "superseded", 2: "current"}
+    assert statuses(ki) == {4: "superseded", 3: "superseded", 2: "current"}
     assert "Superseded" not in cited(ki, 3)
 
 
@@ -84,7 +84,7 @@ def test_a_file_that_a_branch_left_alone_keeps_its_place_on_the_default_one(ki, 
     repo.commit({"kernel.cu": ""})
     ki("ingest", repo.folder, "--ref", "main")
     ki("ingest", repo.folder)
-    assert standing(ki) == {5: "superseded", 4: "current"}
+    assert statuses(ki) == {5: "superseded", 4: "current"}
 
 
 @pytest.mark.parametrize("options", [(), ("--depth=1",)])
@@ -98,7 +98,7 @@ def test_an_out_of_date_clone_changes_nothing(ki, repo, tmp_path, options, is_st
     repo.commit({**row(5), "new.md": readme(8)})
     for clone in (repo, stale) if is_stale_last else (stale, repo):
         ki("ingest", clone.folder)
-    assert standing(ki) == {5: "current", 6: "superseded", 7: "current", 8: "current"}
+    assert statuses(ki) == {5: "current", 6: "superseded", 7: "current", 8: "current"}
 
 
 @pytest.mark.parametrize("is_stale_last", [False, True])
@@ -108,7 +108,7 @@ def test_an_out_of_date_clone_brings_no_deleted_file_back(ki, repo, tmp_path, is
     repo.commit({"old.md": None})
     for clone in (repo, stale) if is_stale_last else (stale, repo):
         ki("ingest", clone.folder)
-    assert standing(ki) == {5: "current", 7: "removed"}
+    assert statuses(ki) == {5: "current", 7: "removed"}
 
 
 def test_the_first_branch_is_the_default_where_none_has_a_usual_name(ki, repo):
@@ -118,7 +118,7 @@ def test_the_first_branch_is_the_default_where_none_has_a_usual_name(ki, repo):
     repo.git("switch", "-qc", "side")
     repo.commit(row(1))
     ki("ingest", repo.folder)
-    assert standing(ki) == {5: "current", 1: "current"}
+    assert statuses(ki) == {5: "current", 1: "current"}
 
 
 def test_one_working_tree_does_not_end_what_another_holds(ki, repo, tmp_path):
@@ -129,7 +129,7 @@ def test_one_working_tree_does_not_end_what_another_holds(ki, repo, tmp_path):
     repo.git("-C", str(tmp_path / "other"), "commit", "-qam", "Faster")
     ki("ingest", tmp_path / "other")
     ki("ingest", repo.folder)
-    assert standing(ki) == dict.fromkeys([1, 5, 7], "current")
+    assert statuses(ki) == dict.fromkeys([1, 5, 7], "current")
 
 
 def test_a_file_that_a_known_source_keeps_on_another_branch_is_not_deleted(tmp_path, monkeypatch):
@@ -148,7 +148,7 @@ def test_a_deleted_archives_claims_end(ki, repo):
     ki("ingest", repo.folder / "runs.tar.gz")
     repo.commit({"runs.tar.gz": None})
     ki("ingest", repo.folder)
-    assert standing(ki) == {5: "removed", 7: "current"}
+    assert statuses(ki) == {5: "removed", 7: "current"}
 
 
 def test_a_commit_that_is_not_pushed_is_not_the_sources_word(ki, repo, tmp_path):
@@ -157,10 +157,10 @@ def test_a_commit_that_is_not_pushed_is_not_the_sources_word(ki, repo, tmp_path)
     ki("ingest", clone.folder)
     clone.commit(row(4))
     ki("ingest", clone.folder)
-    assert standing(ki) == {5: "current", 4: "current"}
+    assert statuses(ki) == {5: "current", 4: "current"}
     clone.git("update-ref", "refs/remotes/origin/main", "HEAD")
     ki("ingest", clone.folder)
-    assert standing(ki) == {5: "superseded", 4: "current"}
+    assert statuses(ki) == {5: "superseded", 4: "current"}
 
 
 @pytest.mark.parametrize("walks", [[("--history",)], [(), ("--history",)], [("--history",), ()]])
@@ -170,7 +170,7 @@ def test_history_follows_parents_and_not_dates(ki, repo, walks):
         repo.commit(row(milliseconds))
     for options in walks:
         ki("ingest", repo.folder, *options)
-    assert standing(ki) == {5: "superseded", 4: "superseded", 3: "current"}
+    assert statuses(ki) == {5: "superseded", 4: "superseded", 3: "current"}
     with Index(ki.db) as index:
         assert [event.figure for event in index.history(ki.found("")[0]["id"])] == [5, 4, 5, 3]
 
@@ -181,11 +181,11 @@ def test_a_rewound_default_branch_is_followed_where_it_cannot_be_stale(ki, repo,
     ki("ingest", repo.folder)
     repo.git("reset", "-q", "--hard", "HEAD~")
     ki("ingest", repo.folder)
-    assert standing(ki) == {5: "superseded", 4: "current"}
+    assert statuses(ki) == {5: "superseded", 4: "current"}
     repo.serve_as(HOME, monkeypatch)
     monkeypatch.setattr("kernelindex.sources.repositories._is_open", lambda *_: False)
     ki("ingest", HOME)
-    assert standing(ki) == {5: "current", 4: "superseded"}
+    assert statuses(ki) == {5: "current", 4: "superseded"}
 
 
 def test_a_link_to_a_file_on_another_branch_says_so():
@@ -201,10 +201,10 @@ def test_an_uncommitted_edit_takes_nothing_from_the_source(ki, repo):
     ki("ingest", repo.folder)
     repo.write({**row(4), "b.md": "my notes"})
     ki("ingest", repo.folder)
-    assert standing(ki) == dict.fromkeys([4, 5, 7], "current")
+    assert statuses(ki) == dict.fromkeys([4, 5, 7], "current")
     repo.git("checkout", "-q", ".")
     ki("ingest", repo.folder / "a.csv")
-    assert standing(ki) == {5: "current", 7: "current", 4: "superseded"}
+    assert statuses(ki) == {5: "current", 7: "current", 4: "superseded"}
     assert "Uncommitted" in cited(ki, 4) and "source has" not in cited(ki, 4)
 
 
@@ -215,10 +215,10 @@ def test_a_deleted_files_claims_end_though_it_was_last_read_while_modified(ki, r
     ki("ingest", repo.folder)
     repo.write({"a.csv": None})
     ki("ingest", repo.folder)
-    assert standing(ki) == {5: "current", 4: "superseded", 7: "current"}
+    assert statuses(ki) == {5: "current", 4: "superseded", 7: "current"}
     repo.commit({})
     ki("ingest", repo.folder)
-    assert standing(ki) == {5: "removed", 4: "removed", 7: "current"}
+    assert statuses(ki) == {5: "removed", 4: "removed", 7: "current"}
 
 
 def test_a_folder_that_becomes_a_repository_moves_and_gets_a_remote(ki, tmp_path):
@@ -227,7 +227,7 @@ def test_a_folder_that_becomes_a_repository_moves_and_gets_a_remote(ki, tmp_path
     def ingest():
         ki("ingest", folder)
         ids.append(ki.found("")[0]["id"])
-        assert standing(ki) == {5: "current"}
+        assert statuses(ki) == {5: "current"}
 
     folder.mkdir()
     (folder / "a.csv").write_text(row(5)["a.csv"])
@@ -261,7 +261,7 @@ def test_a_repository_that_gets_a_remote_joins_what_was_read_from_there(ki, repo
     ki("ingest", repo.folder, copy.folder)
     copy.git("remote", "add", "origin", HOME)
     ki("ingest", copy.folder)
-    assert standing(ki) == {5: "superseded", 6: "current"}
+    assert statuses(ki) == {5: "superseded", 6: "current"}
 
 
 def test_a_folders_name_leaves_corrections_when_the_repository_gets_a_remote(ki, tmp_path):
@@ -321,7 +321,7 @@ def test_a_bad_version_in_a_history_fails_alone(ki, repo):
     )
     repo.commit({"a.json": '[{"kernel": "scan", "latency_ms": 2}]'})
     ki("ingest", repo.folder, "--history")
-    found = standing(ki)
+    found = statuses(ki)
     assert (found[5], found[4], found[2]) == ("superseded", "superseded", "current")
 
 

@@ -13,7 +13,7 @@ BROKEN_PDF = b"%PDF-1.7 and no more"
 TABLE = "implementation,operation,M,N,latency_ms\ntiled,softmax,64,64,1.5\n"
 
 
-def standing():
+def statuses():
     """Every figure in the index, with its status."""
     with Index() as index:
         found = index.search("status:current,superseded,removed")
@@ -39,7 +39,7 @@ def test_a_bad_file_in_a_folder_is_named_and_the_rest_go_in(tmp_path):
     (tmp_path / "b.md").write_text(readme(2))
     (tmp_path / "settings.json").write_text('{"theme": "dark"}')
     result = run("ingest", tmp_path)
-    assert (result.exit_code, standing()) == (0, {2: "current"})
+    assert (result.exit_code, statuses()) == (0, {2: "current"})
     assert "a.pdf" in result.stderr and "settings.json" not in result.stderr
     assert "1 file could not be read" in result.stdout
 
@@ -50,7 +50,7 @@ def test_a_named_bad_file_changes_nothing(tmp_path, content):
     if content is not None:
         (tmp_path / "bad").write_bytes(content)
     result = run("ingest", tmp_path / "good.md", tmp_path / "bad")
-    assert (result.exit_code, result.stdout, standing()) == (2, "", {})
+    assert (result.exit_code, result.stdout, statuses()) == (2, "", {})
     assert len(result.stderr.splitlines()) == 1 and "bad" in result.stderr
 
 
@@ -79,7 +79,7 @@ def test_history_records_when_figures_appeared_changed_and_vanished(repo, head_f
     if head_first:
         run("ingest", repo.folder)
     run("ingest", repo.folder, "--history")
-    assert standing() == {2: "superseded", 3: "current", 7: "removed"}
+    assert statuses() == {2: "superseded", 3: "current", 7: "removed"}
     with Index() as index:
         for claim in index.search("status:superseded,removed"):
             assert [event.commit for event in index.history(claim.id)] == [first, third]
@@ -95,7 +95,7 @@ def test_a_deleted_file_is_removed_but_one_on_another_branch_is_not(repo):
     run("ingest", repo.folder / "side.md", "--ref", "side")
     repo.commit({"old.md": None})
     assert "old.md: no longer exists" in run("ingest", repo.folder).stdout
-    assert standing() == {2: "current", 7: "removed", 8: "current"}
+    assert statuses() == {2: "current", 7: "removed", 8: "current"}
 
 
 def test_an_older_ref_does_not_displace_a_newer_one(repo):
@@ -103,7 +103,7 @@ def test_an_older_ref_does_not_displace_a_newer_one(repo):
     repo.commit({"README.md": readme(3), "new.md": readme(4)})
     run("ingest", repo.folder)
     run("ingest", repo.folder, "--ref", first)
-    assert standing() == {2: "superseded", 3: "current", 4: "current"}
+    assert statuses() == {2: "superseded", 3: "current", 4: "current"}
 
 
 def test_an_edit_gains_its_permalink_once_committed(repo):
@@ -124,7 +124,7 @@ def test_a_papers_history_across_its_forms():
     for _ in range(2):
         with net.resolver(history=True) as lookup, Index() as index:
             list(ingest(index.store, gather(["2601.00001"], lookup, Hints())))
-        assert standing() == {2: "removed", 3: "current"}
+        assert statuses() == {2: "removed", 3: "current"}
 
 
 def test_an_item_that_scrolls_off_a_feed_keeps_its_claims():
@@ -132,7 +132,7 @@ def test_an_item_that_scrolls_off_a_feed_keeps_its_claims():
         for items in ([("a", 2), ("b", 3)], [("b", 4), ("c", 5)]):
             server.routes["/feed"] = feed_of(*items)
             run("ingest", f"{server.url}/feed")
-    assert standing() == {2: "current", 3: "superseded", 4: "current", 5: "current"}
+    assert statuses() == {2: "current", 3: "superseded", 4: "current", 5: "current"}
 
 
 def test_a_page_that_turns_into_an_apology_removes_nothing():
@@ -141,7 +141,7 @@ def test_a_page_that_turns_into_an_apology_removes_nothing():
         run("ingest", f"{server.url}/post")
         server.routes["/post"] = "<html><title>Blog</title><p>We will be back shortly.</p></html>"
         result = run("ingest", f"{server.url}/post")
-    assert (result.exit_code, standing()) == (2, {2: "current"})
+    assert (result.exit_code, statuses()) == (2, {2: "current"})
 
 
 def test_one_piped_log_does_not_replace_another():
@@ -151,7 +151,7 @@ def test_one_piped_log_does_not_replace_another():
         os.close(writing_end)
         run("ingest", f"/dev/fd/{reading_end}")
         os.close(reading_end)
-    assert standing() == {2: "current", 3: "current"}
+    assert statuses() == {2: "current", 3: "current"}
 
 
 def test_a_drafted_mapping_serves_a_whole_folder(tmp_path):
@@ -160,6 +160,6 @@ def test_a_drafted_mapping_serves_a_whole_folder(tmp_path):
     (results / "times.csv").write_text(TABLE)
     (results / "README.md").write_text(readme(2))
     mapping.write_text(run("ingest", results / "times.csv", "--draft-mapping").stdout)
-    assert standing() == {}
+    assert statuses() == {}
     run("ingest", results, "--mapping", mapping)
-    assert standing() == {1.5: "current", 2: "current"}
+    assert statuses() == {1.5: "current", 2: "current"}

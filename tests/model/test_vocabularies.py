@@ -2,10 +2,18 @@ from collections import Counter
 
 import pytest
 
-from kernelindex.model.axes import canonical_axis, is_axis
-from kernelindex.model.dtypes import dtype_bits, find_dtypes, parse_dtype
-from kernelindex.model.operations import operation_alias, operation_of, operations
-from kernelindex.model.vocabulary import load, squash
+from kernelindex.model.vocabulary import (
+    canonical_axis,
+    dtype_bits,
+    find_dtypes,
+    is_axis,
+    load,
+    operation_alias,
+    operation_of,
+    operations,
+    parse_dtype,
+    squash,
+)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,13 @@
 """GPU names as drivers and people write them, and what each part can do at best."""
 
-from kernelindex.model.gpus.architectures import architectures_named, parse_arch
-from kernelindex.model.gpus.catalogue import Part, parts
-from kernelindex.model.gpus.hardware import GpuMention, Hardware
+from kernelindex.model.gpus.catalogue import (
+    GpuMention,
+    Hardware,
+    Part,
+    architectures_named,
+    parse_arch,
+    parts,
+)
 from kernelindex.model.gpus.mentions import find_gpus, parse_gpu
 from kernelindex.model.gpus.peaks import Peak, peak
 

@@ -1,4 +1,4 @@
-"""Find GPUs in device names, paths and running text."""
+"""Find GPUs in device names, paths and running text, by their names and the words around them."""
 
 import re
 from bisect import bisect
@@ -6,12 +6,77 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from kernelindex.model.gpus import cues
-from kernelindex.model.gpus.architectures import find_architectures
-from kernelindex.model.gpus.catalogue import part_reported_as, parts_named, series_arch
-from kernelindex.model.gpus.hardware import GpuMention, Hardware
+from kernelindex.model.gpus.catalogue import (
+    GpuMention,
+    Hardware,
+    find_architectures,
+    part_reported_as,
+    parts_named,
+    series_arch,
+)
 from kernelindex.model.gpus.names import ModelName, name_pattern, read_name
 from kernelindex.model.gpus.variants import ONE_DIE, read_qualifiers, variant_name
+
+_CONTEXT = 32  # characters either side of a name that are searched for cues
+_COUNT_WORDS = {"single": 1, "one": 1, "two": 2, "dual": 2, "four": 4, "eight": 8}
+_COUNT_WORDS |= {"单": 1, "一": 1, "双": 2, "两": 2, "四": 4, "八": 8}
+_COUNT_BEFORE = re.compile(
+    r"(?<![a-z0-9.,-])(?:(?P<word>single|one|two|dual|four|eight)[ -]|(?P<number>[1-9]\d{0,4}) )$"
+    r"|(?<![0-9.十第])(?P<chinese>[1-9]\d{0,4}|[单一双两四八]) ?[张块卡] ?$",
+    re.IGNORECASE,
+)
+_DIE_BEFORE = re.compile(
+    r"\b(?:one|single|1|per)[ -]gcd (?:of |on )?(?:an? |the )?$", re.IGNORECASE
+)
+# In "reaches 2x A100 throughput", the 2x is a ratio.
+_RATIO_BEFORE = re.compile(
+    r"(?:\b(?:is|about|nearly|roughly|almost|reach(?:es)?|achieves?|delivers?) |~)$", re.IGNORECASE
+)
+_CUE_BEFORE = re.compile(
+    r"(?:\b(?:on|gpus?:?|device:) (?:an? |the |my |our )?|在 ?)$", re.IGNORECASE
+)
+_ARTICLE_BEFORE = re.compile(r"\b(?:an?|my|our|on the|gpu:?) $", re.IGNORECASE)
+_POWER_AFTER = re.compile(r" ?[@(] ?\d{2,3} ?W\b")
+_DEVICE_AFTER = re.compile(r"s?[ _-]?(?:gpu|card\b|cards\b|显卡|上)", re.IGNORECASE)
+_CACHE_AFTER = re.compile(
+    r"(?:/L\d)*[ _-]?(?:gpu )?(?:cache|缓存|norm|loss|hit|miss)", re.IGNORECASE
+)
+_COUNTED_NOUN = re.compile(r" ?(?:[a-z-]+s\b|[x×*] ?\d{3}|[.,]\d|%|[kmgt]i?b\b)", re.IGNORECASE)
+_SIZE_BEFORE = re.compile(r"(?:[=.]|= |\d[x×]|(?<![a-z])[bdhkmns][_-])$", re.IGNORECASE)
+_SIZE_NEIGHBOUR = re.compile(r"(?<![a-z0-9])[bdhkmns]\d+[_-]$|^[_-][bdhkmns]\d+(?![a-z0-9])")
+
+
+def _is_cued_device(written: str, before: str, after: str) -> bool:
+    """Whether running text treats a doubtful name as a device: "on a T4", "5090 (400W)"."""
+    if written.isdigit() and _COUNTED_NOUN.match(after):
+        return bool(_CUE_BEFORE.search(before) and _ARTICLE_BEFORE.search(before))
+    is_whole_cell = not written.isdigit() and not before.strip() and not after.strip()
+    return is_whole_cell or bool(
+        _CUE_BEFORE.search(before) or _ARTICLE_BEFORE.search(before) or _POWER_AFTER.match(after)
+    )
+
+
+def _read_count(match: re.Match[str], before: str, after: str) -> tuple[int, int | None]:
+    """Where the mention starts, and the count in "8xH100", "two H100s" or "8张H100"."""
+    if match["count"]:
+        if _RATIO_BEFORE.search(before) and " " in match[0]:
+            return match.start("brand"), None
+        return match.start(), int(match["count"])
+    spelled = _COUNT_BEFORE.search(before)
+    # Without a plural, the number belongs to something else: "Figure 2 H100 results".
+    if spelled is None or (spelled["number"] and not re.search(r"^s\b| GPUs", after)):
+        return match.start(), None
+    written = (spelled["word"] or spelled["number"] or spelled["chinese"]).lower()
+    return match.start() - len(spelled[0]), _COUNT_WORDS.get(written) or int(written)
+
+
+def _means_something_else(written: str, before: str, after: str) -> bool:
+    """A cache level, a size (N=4090) or one of a run of sizes (b4_h20_s512)."""
+    if written.isdigit():
+        return bool(_SIZE_BEFORE.search(before) or re.match(r"[x×]\d{3}|\.\d", after))
+    in_run = _SIZE_NEIGHBOUR.search(before[-8:].lstrip("_-")) or _SIZE_NEIGHBOUR.match(after)
+    return bool(_CACHE_AFTER.match(after) or (written.islower() and in_run))
+
 
 _Value = TypeVar("_Value")
 
@@ -93,12 +158,12 @@ def _mentions(text: str, *, is_name: bool) -> list[GpuMention]:
 def _candidate(text: str, match: re.Match[str], model: ModelName, is_name: bool) -> _Candidate:
     known = parts_named(model.gpu)
     stated = read_qualifiers(text, match.end(), known, is_name=is_name)
-    before = text[max(0, match.start() - cues.CONTEXT) : match.start()]
-    after = text[match.end() : match.end() + cues.CONTEXT]
-    stated.one_die = stated.one_die or bool(cues.DIE_BEFORE.search(before))
+    before = text[max(0, match.start() - _CONTEXT) : match.start()]
+    after = text[match.end() : match.end() + _CONTEXT]
+    stated.one_die = stated.one_die or bool(_DIE_BEFORE.search(before))
     if "sff" in match["name"].lower():
         stated.form = "SFF"
-    start, count = cues.read_count(match, before, text[match.end() : stated.end + len(" GPUs")])
+    start, count = _read_count(match, before, text[match.end() : stated.end + len(" GPUs")])
     count = count or stated.count
 
     hardware = Hardware(model.gpu, variant_name(stated, known), count, None, model.vendor)
@@ -109,17 +174,15 @@ def _candidate(text: str, match: re.Match[str], model: ModelName, is_name: bool)
 
     mention = GpuMention(start, stated.end, hardware)
     is_matrix = match["name"].isdigit() and len(match["count"] or "") > 2  # 4090x4090
-    if is_matrix or (
-        model.doubt != "none" and cues.means_something_else(match["name"], before, after)
-    ):
+    if is_matrix or (model.doubt != "none" and _means_something_else(match["name"], before, after)):
         return _Candidate(mention, False, False)
     if model.doubt == "none" or match["brand"]:
         return _Candidate(mention, True, True)
-    is_certain = bool(stated.form or stated.memory_gb or cues.DEVICE_AFTER.match(after))
+    is_certain = bool(stated.form or stated.memory_gb or _DEVICE_AFTER.match(after))
     if model.doubt == "term":
         is_whole_name = is_name and mention.end - mention.start == len(text)
         return _Candidate(mention, is_certain or (is_whole_name and not known), False)
-    is_cued = is_name or count is not None or cues.is_cued_device(match["name"], before, after)
+    is_cued = is_name or count is not None or _is_cued_device(match["name"], before, after)
     return _Candidate(mention, is_certain or is_cued, True)
 
 

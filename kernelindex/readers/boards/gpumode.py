@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.notes import Note
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Shape
+from kernelindex.model.vocabulary import canonical_axis, operation_of
 from kernelindex.readers.base import Reader
 from kernelindex.readers.boards.json_values import (
     at,

@@ -8,8 +8,8 @@ from typing import Any
 
 from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.vocabulary import operation_of
 from kernelindex.readers.base import Reader
 from kernelindex.readers.boards.json_values import (
     changed_format,

@@ -9,14 +9,13 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from kernelindex.model.assemble import as_written
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.limits import MIB
 from kernelindex.model.notes import Note
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
 from kernelindex.model.units import parse_unit
+from kernelindex.model.vocabulary import canonical_axis, operation_of
 from kernelindex.readers.base import Reader
 from kernelindex.readers.derive import SpeedupDeriver
 from kernelindex.readers.formats.data_files import has_columns, require_columns

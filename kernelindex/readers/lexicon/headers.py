@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from kernelindex.model.axes import is_axis
 from kernelindex.model.gpus import find_gpus
 from kernelindex.model.terms import Metric
 from kernelindex.model.units import SPEED_METRICS, parse_unit
+from kernelindex.model.vocabulary import is_axis
 from kernelindex.readers.lexicon.libraries import baseline_priority
 from kernelindex.readers.lexicon.quantities import find_unit
 from kernelindex.readers.lexicon.sentences import without_asides

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from kernelindex.model.dtypes import find_dtypes, parse_dtype
 from kernelindex.model.figure import Series
 from kernelindex.model.gpus import Hardware, parse_gpu
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Hints
 from kernelindex.model.terms import Method, Metric, Shape
+from kernelindex.model.vocabulary import find_dtypes, operation_of, parse_dtype
 from kernelindex.readers.keys import Context
 from kernelindex.readers.lexicon.baselines import baselines_in
 from kernelindex.readers.lexicon.hardware import contradicts, hardware_stated, one_hardware, refined

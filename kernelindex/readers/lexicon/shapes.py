@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from kernelindex.model.axes import canonical_axis, is_axis
 from kernelindex.model.terms import Shape
+from kernelindex.model.vocabulary import canonical_axis, is_axis
 from kernelindex.readers.lexicon.numbers import parse_number
 from kernelindex.readers.lexicon.sentences import without_asides
 from kernelindex.readers.lexicon.words import Words

@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 from typing import Any
 
-from kernelindex.model.dtypes import find_dtypes, parse_dtype
 from kernelindex.model.gpus import GpuMention, Hardware, find_gpus
+from kernelindex.model.vocabulary import find_dtypes, parse_dtype
 from kernelindex.readers.lexicon.baselines import baselines_in, listed_baselines
 from kernelindex.readers.lexicon.hardware import one_hardware
 from kernelindex.readers.lexicon.names import (

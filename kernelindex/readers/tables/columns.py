@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 
-from kernelindex.model.axes import is_axis
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import find_gpus
+from kernelindex.model.vocabulary import is_axis, parse_dtype
 from kernelindex.readers.lexicon.dates import parse_date
 from kernelindex.readers.lexicon.headers import (
     identifier,

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from kernelindex.model.axes import is_axis
 from kernelindex.model.gpus import find_gpus, parse_gpu, peak
 from kernelindex.model.units import SPEED_METRICS, parse_unit
+from kernelindex.model.vocabulary import is_axis
 from kernelindex.readers.lexicon.headers import (
     GIVEN,
     MEASURED,

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from kernelindex.model.assemble import as_written
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Series
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Hints
 from kernelindex.model.terms import Metric, Shape
 from kernelindex.model.units import BASE_UNITS, parse_unit
+from kernelindex.model.vocabulary import canonical_axis, operation_of
 from kernelindex.readers.lexicon.libraries import is_stock_library
 from kernelindex.readers.lexicon.numbers import Cell, plain_number
 from kernelindex.readers.tables.engine import Memo, picker

@@ -7,11 +7,10 @@ from typing import Any
 
 import tomli_w
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.figure import Series
 from kernelindex.model.gpus import Hardware, parse_gpu
-from kernelindex.model.operations import operation_of
 from kernelindex.model.units import SPEED_METRICS
+from kernelindex.model.vocabulary import operation_of, parse_dtype
 from kernelindex.readers.lexicon.headers import measure_of, pass_of
 from kernelindex.readers.lexicon.numbers import Cell
 from kernelindex.readers.tables.inferred import InferredReader, context_name

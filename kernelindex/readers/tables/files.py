@@ -7,14 +7,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from kernelindex.model.axes import is_axis
-from kernelindex.model.dtypes import find_dtypes
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note, ignore
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.units import SPEED_METRICS
+from kernelindex.model.vocabulary import find_dtypes, is_axis, operation_of
 from kernelindex.readers.base import Reader
 from kernelindex.readers.formats.data_files import open_grids, peek_header
 from kernelindex.readers.formats.grid import Grid

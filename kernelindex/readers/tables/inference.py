@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, TypeVar
 
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.terms import Shape
+from kernelindex.model.vocabulary import canonical_axis
 from kernelindex.readers.formats.grid import Grid, Row
 from kernelindex.readers.lexicon.headers import (
     Kind,

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from kernelindex.model.axes import canonical_axis
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import find_gpus
-from kernelindex.model.operations import operation_alias, operation_of
 from kernelindex.model.terms import Shape
+from kernelindex.model.vocabulary import canonical_axis, operation_alias, operation_of, parse_dtype
 from kernelindex.readers.lexicon.headers import (
     NAMED_MEASURES,
     PARTS,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from kernelindex.model.axes import is_axis
+from kernelindex.model.vocabulary import is_axis
 from kernelindex.readers.formats.grid import Grid, Merged, Row
 from kernelindex.readers.lexicon.headers import MAX_LABEL, measure_of, spelled_out
 from kernelindex.readers.lexicon.numbers import Cell

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from kernelindex.model.figure import Figure, Series
-from kernelindex.model.operations import operation_of
 from kernelindex.model.units import SPEED_METRICS
+from kernelindex.model.vocabulary import operation_of
 from kernelindex.readers.derive import SpeedupDeriver
 from kernelindex.readers.lexicon.libraries import Priority, is_eager
 from kernelindex.readers.tables.points import Output, Point

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from typing import Any
 
-from kernelindex.model.dtypes import find_dtypes, parse_dtype
 from kernelindex.model.figure import Series
 from kernelindex.model.gpus import parse_gpu
 from kernelindex.model.notes import Note
+from kernelindex.model.vocabulary import find_dtypes, parse_dtype
 from kernelindex.readers.lexicon.numbers import is_missing
 
 _BOOLEANS = {"true": True, "false": False}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from kernelindex.model.dtypes import parse_dtype
+from kernelindex.model.vocabulary import parse_dtype
 from kernelindex.readers.lexicon.headers import (
     MEASURES,
     PARTS,

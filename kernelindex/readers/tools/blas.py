@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
+from kernelindex.model.vocabulary import operation_of, parse_dtype
 from kernelindex.readers.formats.data_files import open_grid, peek_header
 from kernelindex.readers.text import head
 from kernelindex.readers.tools.collector import Collector, hardware_of

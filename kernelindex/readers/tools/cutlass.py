@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.figure import Figure
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric
+from kernelindex.model.vocabulary import operation_of, parse_dtype
 from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.tools.collector import Collector
 from kernelindex.readers.tools.rows import Lines, ResultRow, comma_rows, grid_rows, has_columns

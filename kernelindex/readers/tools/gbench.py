@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from kernelindex.model.axes import canonical_axis
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware, parse_gpu
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
 from kernelindex.model.units import parse_unit
+from kernelindex.model.vocabulary import canonical_axis, operation_of, parse_dtype
 from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import json_pointer, json_values, load_json, looks_like_json
 from kernelindex.readers.lexicon.dates import parse_date

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kernelindex.model.dtypes import find_dtypes
 from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware
 from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.vocabulary import find_dtypes
 from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.tools.collector import CPU_ONLY, Collector, hardware_of

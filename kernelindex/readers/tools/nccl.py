@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.figure import Figure, Series
-from kernelindex.model.operations import operation_of
 from kernelindex.model.terms import Metric
+from kernelindex.model.vocabulary import operation_of, parse_dtype
 from kernelindex.readers.lexicon.numbers import plain_number
 from kernelindex.readers.paths import path_parts
 from kernelindex.readers.tools.collector import Collector, hardware_of

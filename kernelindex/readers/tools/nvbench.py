@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from kernelindex.model.axes import canonical_axis
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
-from kernelindex.model.operations import operation_of
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
+from kernelindex.model.vocabulary import canonical_axis, operation_of, parse_dtype
 from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import json_pointer, load_json, looks_like_json
 from kernelindex.readers.lexicon.names import only_one

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kernelindex.model.dtypes import find_dtypes
 from kernelindex.model.figure import Figure
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Metric, Shape
+from kernelindex.model.vocabulary import find_dtypes
 from kernelindex.readers.formats.json import looks_like_json
 from kernelindex.readers.lexicon.names import only_one
 from kernelindex.readers.text import decode

@@ -7,14 +7,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from kernelindex.model.assemble import assemble_claims
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.claim import Claim
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.terms import Shape
 from kernelindex.model.units import lower_is_better, parse_unit
+from kernelindex.model.vocabulary import canonical_axis, parse_dtype
 from kernelindex.model.wording import statement
 from kernelindex.readers.lexicon.numbers import parse_number
 from kernelindex.readers.registry import read

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, Field
 
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.model.vocabulary import canonical_axis
 from kernelindex.rerun.adapters.checked import checked
 from kernelindex.rerun.adapters.drivers import driver
 from kernelindex.rerun.adapters.places import Folder, Place, pinned

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kernelindex.model.claim import Claim
-from kernelindex.model.dtypes import dtype_bits
+from kernelindex.model.vocabulary import dtype_bits
 from kernelindex.rerun.adapters.drivers import driver
 from kernelindex.rerun.adapters.sizes import label, whole_sizes
 from kernelindex.rerun.case import Case, Claimed, Entry, Tolerance, Workload

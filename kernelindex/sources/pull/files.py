@@ -10,9 +10,8 @@ from urllib.parse import quote
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import FetchError
-from kernelindex.model.origin import Origin
+from kernelindex.model.origin import Origin, timestamp
 from kernelindex.model.snapshot import Snapshot, after_all_others, by_date_alone
 from kernelindex.sources.catalog import Entry, Files, GitHubFiles, HuggingFaceFiles
 from kernelindex.sources.git import Commit

@@ -10,7 +10,7 @@ from kernelindex.store import Store
 from kernelindex.store.aliases import aliases_of
 from kernelindex.store.codes import IN_JSON_LIST, STATUSES, to_json
 from kernelindex.store.records import APPLIED_AT, RecordReader, StoredClaim
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 from kernelindex.store.store import pages
 from kernelindex.store.transfer import lines
 from kernelindex.store.transfer.lines import Line
@@ -86,7 +86,7 @@ class _DocumentDump:
             "WITH c AS MATERIALIZED (SELECT row, snapshot_id FROM claim_rows"
             f" WHERE {DOCUMENT_CLAIMS})"
             " SELECT snapshot_id, row FROM c UNION"
-            " SELECT s.snapshot_id, row FROM c JOIN sightings AS s ON claim_row = row"
+            " SELECT s.snapshot_id, row FROM c JOIN claim_versions AS s ON claim_row = row"
             " ORDER BY 1, 2",
             (document_id,),
         ):

@@ -11,13 +11,12 @@ from typing import TypeVar
 
 import zstandard
 
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.identity import at_same_place
 from kernelindex.model.ids import id_scope
 from kernelindex.model.limits import MAX_FILE_BYTES
-from kernelindex.model.origin import Origin
+from kernelindex.model.origin import Origin, timestamp
 from kernelindex.model.terms import Relation
 from kernelindex.store import Store
 from kernelindex.store.aliases import add_alias

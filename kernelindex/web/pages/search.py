@@ -7,8 +7,8 @@ from typing import Any
 from kernelindex.cite import FORMATS
 from kernelindex.index.visible import PublicIndex
 from kernelindex.model.claim import Claim
-from kernelindex.model.clock import timestamp
 from kernelindex.model.errors import InputError, QueryError
+from kernelindex.model.origin import timestamp
 from kernelindex.search import Results, advice
 from kernelindex.search.fields import FACETS
 from kernelindex.search.terms import FieldIs, ValueIn, filter_text

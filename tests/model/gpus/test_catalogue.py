@@ -1,7 +1,7 @@
 import pytest
 
-from kernelindex.model.dtypes import dtypes
 from kernelindex.model.gpus import Hardware, parse_gpu, parts, peak
+from kernelindex.model.vocabulary import dtypes
 
 
 def test_every_name_and_alias_leads_back_to_its_part():

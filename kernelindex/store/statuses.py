@@ -12,7 +12,7 @@ from kernelindex.store.versions import DEFAULT_BRANCH, StoredVersion
 DOCUMENT_CLAIMS = "series_id IN (SELECT id FROM series WHERE document_id = ?)"
 
 
-class Standing(NamedTuple):
+class ClaimStatus(NamedTuple):
     """What a claim's status depends on, and the status itself."""
 
     row: int
@@ -28,9 +28,9 @@ def is_read_again(earlier: StoredVersion, later: StoredVersion) -> bool:
     return earlier.sha256 == later.sha256 and not is_other_gpu(earlier.scope, later.scope)
 
 
-def changed_standings(
-    claims: Iterable[Standing], versions: Sequence[StoredVersion]
-) -> Iterator[Standing]:
+def changed_statuses(
+    claims: Iterable[ClaimStatus], versions: Sequence[StoredVersion]
+) -> Iterator[ClaimStatus]:
     """Yield the claims whose status must change. Only a later version of its branch ends one."""
     by_id = {version.id: version for version in versions}
     next_whole: dict[int, StoredVersion | None] = {}
@@ -66,7 +66,7 @@ def changed_standings(
             yield claim._replace(status=status, is_misread=is_misread)
 
 
-def settle(
+def update_statuses(
     connection: sqlite3.Connection, document_id: int, versions: Sequence[StoredVersion]
 ) -> Counter[int]:
     """Store each claim's status, and count how many came to each."""
@@ -74,15 +74,15 @@ def settle(
         return Counter()
     rows = connection.execute(
         f"SELECT row, slot, snapshot_id, status, flags & {MISREAD} > 0,"
-        " (SELECT group_concat(snapshot_id) FROM sightings WHERE claim_row = row)"
+        " (SELECT group_concat(snapshot_id) FROM claim_versions WHERE claim_row = row)"
         f" FROM claim_rows WHERE {DOCUMENT_CLAIMS}",
         (document_id,),
     )
     claims = (
-        Standing._make((*fields, list(map(int, others.split(","))) if others else ()))
+        ClaimStatus._make((*fields, list(map(int, others.split(","))) if others else ()))
         for *fields, others in rows
     )
-    changes = list(changed_standings(claims, versions))
+    changes = list(changed_statuses(claims, versions))
     connection.executemany(
         f"UPDATE claim_rows SET status = ?, flags = flags & ~{MISREAD} | ? WHERE row = ?",
         ((claim.status, MISREAD * claim.is_misread, claim.row) for claim in changes),

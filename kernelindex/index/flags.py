@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from kernelindex.audit.marking import Alike, Auditor, Claims
+from kernelindex.audit.flags import Auditor, ClaimGroup, Claims
 from kernelindex.rerun.adapters.eligibility import missing_for_rerun
 from kernelindex.search import Searcher
 from kernelindex.store import Store
-from kernelindex.store.columns import write_marks
+from kernelindex.store.columns import write_flags
 from kernelindex.store.documents import documents_to_audit, set_all_audited
 from kernelindex.store.records import RecordReader
 from kernelindex.store.reruns import rows_with_recipes
@@ -28,11 +28,13 @@ def update_flags(store: Store, meanwhile: Callable[[], None] = lambda: None) -> 
             flags = auditor.flags(document_id, document, groups)
             rerunnable = _rerunnable(auditor.reader, document, groups)
             rerunnable |= np.isin(document["row"], with_recipes)
-            write_marks(connection, document_id, document, flags, rerunnable)
+            write_flags(connection, document_id, document, flags, rerunnable)
         set_all_audited(connection)
 
 
-def _rerunnable(reader: RecordReader, document: Claims, groups: list[Alike]) -> NDArray[np.bool_]:
+def _rerunnable(
+    reader: RecordReader, document: Claims, groups: list[ClaimGroup]
+) -> NDArray[np.bool_]:
     """Whether each claim can be rerun without a recipe. One claim is checked for each group."""
     rerunnable = np.zeros(len(document["row"]), bool)
     examples = reader.stored([int(document["row"][group.claims[0]]) for group in groups])

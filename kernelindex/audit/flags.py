@@ -21,7 +21,7 @@ from kernelindex.store.shapes import load_axis_sets
 from kernelindex.store.versions import versions_of
 
 
-class Alike(NamedTuple):
+class ClaimGroup(NamedTuple):
     """Claims of one series whose shapes have the same axes. `claims` indexes their document's."""
 
     series: Series
@@ -45,7 +45,7 @@ class Auditor:
             self._connection, table.columns.last_shape
         )
 
-    def groups(self, document: Claims) -> Iterator[Alike]:
+    def groups(self, document: Claims) -> Iterator[ClaimGroup]:
         """Split a document's claims into those to which most rules give one answer."""
         keys = document["series"].astype(np.int64) << 32 | self._axis_set_of[document["shape"]]
         order = np.argsort(keys, kind="stable")
@@ -53,10 +53,12 @@ class Auditor:
         for key, claims in zip(
             keys[order[starts]].tolist(), np.split(order, starts)[1:], strict=True
         ):
-            yield Alike(self.reader.series(key >> 32), self._axis_sets[key & 0xFFFFFFFF], claims)
+            yield ClaimGroup(
+                self.reader.series(key >> 32), self._axis_sets[key & 0xFFFFFFFF], claims
+            )
 
     def flags(
-        self, document_id: int, document: Claims, groups: Iterable[Alike]
+        self, document_id: int, document: Claims, groups: Iterable[ClaimGroup]
     ) -> NDArray[np.int32]:
         """Each claim's flags, as bits."""
         flags: NDArray[np.int32] = document["flags"] & MISREAD
@@ -83,7 +85,7 @@ class Auditor:
             flags[np.isin(document["row"], sized)] &= ~flag_bits(["no_shape"])
         return flags
 
-    def _above_peak(self, document: Claims, group: Alike) -> NDArray[np.bool_]:
+    def _above_peak(self, document: Claims, group: ClaimGroup) -> NDArray[np.bool_]:
         shapes = document["shape"][group.claims]
         impossible = np.zeros(len(shapes), bool)
         for demand in demands(
@@ -96,7 +98,7 @@ class Auditor:
         return impossible
 
 
-def _shared_flags(group: Alike) -> Iterator[Flag]:
+def _shared_flags(group: ClaimGroup) -> Iterator[Flag]:
     if rules.lacks_baseline(group.series):
         yield "no_baseline"
     if rules.lacks_hardware(group.series):
