@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from kernelindex.index.flags import update_flags
 from kernelindex.index.indexing import finish_indexing, index_snapshot
 from kernelindex.index.ingest import Outcome, mark_absences
+from kernelindex.index.parallel import ReadAhead
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import FetchError, InputError, OfflineError
 from kernelindex.model.notes import Note, ignore
@@ -17,9 +19,12 @@ from kernelindex.sources.items import Absences, Found, Item
 from kernelindex.sources.pull.saved import Saver, watched
 from kernelindex.sources.pull.tasks import Task
 from kernelindex.store import Ingested, Store
+from kernelindex.store.documents import unaudited_share
 
 # A network that drops packets costs one time-out a host, so not every host is tried.
 _OFFLINE_PATIENCE_SECONDS = 8
+# Each audit loads the whole index, so early ones wait until this share of it is new.
+_SHARE_WORTH_AN_AUDIT = 0.25
 
 # Told a source's name, the documents done, and how many there are, if that is known.
 Progress = Callable[[str, int, int | None], None]
@@ -44,19 +49,23 @@ def sync(
     saver: Saver | None = None,
     progress: Progress = lambda source, done, total: None,
 ) -> Iterator[Synced]:
-    """One result a source. Raises `OfflineError` if no host at all can be reached."""
+    """Pull each source, and yield its result. Raises `OfflineError` if no host answers."""
     unreached: list[_Run] = []
     is_online, started = False, time.monotonic()
-    for task in tasks:
-        run = _Run(store, task, saver, progress)
-        run.pull_all()
-        unreached.append(run)
-        is_online = is_online or run.documents > 0 or run.offline is None
-        if is_online:
-            yield from (earlier.result() for earlier in unreached)
-            unreached.clear()
-        elif time.monotonic() - started > _OFFLINE_PATIENCE_SECONDS:
-            break
+    with ReadAhead(store) as ahead:
+        if not saver:
+            ahead.expect(found for task in tasks for found in task.on_disk)
+        for task in tasks:
+            run = _Run(store, ahead, task, saver, progress)
+            run.pull_all()
+            unreached.append(run)
+            is_online = is_online or run.documents > 0 or run.offline is None
+            if is_online:
+                yield from (earlier.result() for earlier in unreached)
+                unreached.clear()
+            elif time.monotonic() - started > _OFFLINE_PATIENCE_SECONDS:
+                break
+            _audit_early(store, ahead)
     if unreached:
         raise OfflineError(
             f"No network. {unreached[0].offline} To work offline, run "
@@ -66,9 +75,18 @@ def sync(
     finish_indexing(store)
 
 
+def _audit_early(store: Store, ahead: ReadAhead) -> None:
+    """Audit while workers read, since the last audit has only one core to run on."""
+    if ahead.is_reading() and unaudited_share(store.connection) >= _SHARE_WORTH_AN_AUDIT:
+        update_flags(store, ahead.keep_reading)
+
+
 @dataclass
 class _Run:
+    """Pulls one source, and gathers what its result will report."""
+
     store: Store
+    ahead: ReadAhead
     task: Task
     saver: Saver | None
     progress: Progress
@@ -85,6 +103,8 @@ class _Run:
             with self._recording_faults():
                 items = listing(self.notes.append)
                 total = len(items) if isinstance(items, Sized) else None
+                if total and not self.saver:  # which must see each sibling that a reader asks for
+                    self.ahead.expect(items)
                 for done, item in enumerate(items, 1):
                     with self._recording_faults():
                         self._take(item)
@@ -106,8 +126,8 @@ class _Run:
             self.changes += mark_absences(self.store, item)
             return
         assert isinstance(item, Found)
-        snapshot, siblings = watched(item.load())
-        ingested = _add(self.store, snapshot, self.notes.append)
+        snapshot, siblings = watched(self.ahead.load(item))
+        ingested = _add(self.store, snapshot, self.notes.append, self.ahead)
         self.documents += 1
         self.changes.append(ingested)
         if self.saver:
@@ -128,11 +148,11 @@ class _Run:
         )
 
 
-def _add(store: Store, snapshot: Snapshot, note: Note) -> Ingested:
-    """A leaderboard's file with no result in it has changed format, and must remove nothing."""
+def _add(store: Store, snapshot: Snapshot, note: Note, ahead: ReadAhead) -> Ingested:
+    """Store a document. A leaderboard's file with no result is refused, and removes nothing."""
     notes: list[str] = []
     with store.writing():
-        ingested = index_snapshot(store, snapshot, notes.append)
+        ingested = index_snapshot(store, snapshot, notes.append, ahead)
         is_empty = not (ingested.unchanged or ingested.added or ingested.kept)
         # A new file whose runs all failed is no fault: its reader has said so in a note.
         if is_empty and snapshot.origin.kind == "leaderboard" and (ingested.removed or not notes):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from kernelindex.store.codes import IN_JSON_LIST, to_json
 from kernelindex.store.packing import compress, decompress, pack_array
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 
 RUN = np.dtype(
     [
@@ -197,7 +197,7 @@ def repack(
     connection.execute("UPDATE meta SET value = value + 1 WHERE key = 'generation'")
 
 
-def write_marks(
+def write_flags(
     connection: sqlite3.Connection,
     document_id: int,
     claims: NDArray[Any],
@@ -212,7 +212,7 @@ def write_marks(
     marks = flags << 1 | rerunnable
     for mark in np.unique(marks[changed]).tolist():
         connection.execute(
-            f"UPDATE claim_rows SET flags = ?, rerunnable = ? WHERE row {IN_JSON_LIST}",
+            f"UPDATE OR FAIL claim_rows SET flags = ?, rerunnable = ? WHERE row {IN_JSON_LIST}",
             (mark >> 1, mark & 1, to_json(claims["row"][changed & (marks == mark)].tolist())),
         )
     repack(connection, document_id, claims)

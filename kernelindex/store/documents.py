@@ -1,13 +1,13 @@
-"""Documents by name, and what happens when one gets another."""
+"""Find, add and rename documents, and track which are due for an audit."""
 
 import sqlite3
 from collections.abc import Callable
 
-from kernelindex.model.folders import local_folder
+from kernelindex.model.claim import local_folder
 from kernelindex.model.ids import id_scope
 from kernelindex.model.origin import Origin
 from kernelindex.store.codes import to_json
-from kernelindex.store.standing import DOCUMENT_CLAIMS
+from kernelindex.store.statuses import DOCUMENT_CLAIMS
 from kernelindex.store.versions import (
     branch_of,
     save_version,
@@ -22,6 +22,7 @@ def find_document(connection: sqlite3.Connection, name: str) -> int | None:
 
 
 def ensure_document(connection: sqlite3.Connection, origin: Origin, scope: str) -> int:
+    """The document's row id. A new one is added."""
     if (document_id := find_document(connection, origin.document)) is None:
         document_id = connection.execute(
             "INSERT INTO documents (name, salt, scope, source, kind) VALUES (?1, ?1, ?, ?, ?)",
@@ -32,7 +33,7 @@ def ensure_document(connection: sqlite3.Connection, origin: Origin, scope: str) 
 
 
 def documents_with(connection: sqlite3.Connection, column: str, value: str) -> list[str]:
-    """The names of those that have a version with this `sha256` or `uid`."""
+    """The names of the documents that have a version with this `sha256` or `uid`."""
     found = connection.execute(
         "SELECT DISTINCT name FROM snapshots JOIN documents ON documents.id = document_id"
         f" WHERE {column} = ?",
@@ -81,3 +82,31 @@ def rename_document(
         (origin.document, id_scope(origin.document), origin.source, origin.kind, target),
     )
     return target
+
+
+def is_audit_due(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM documents WHERE NOT audited").fetchone())
+
+
+def unaudited_share(connection: sqlite3.Connection) -> float:
+    """The share of all claims that are in documents which have changed since their audit."""
+    (share,) = connection.execute(
+        "SELECT total(claim_count * NOT audited) / total(claim_count)"
+        " FROM packed_claims JOIN documents ON id = document_id"
+    ).fetchone()
+    return float(share or 0)
+
+
+def documents_to_audit(connection: sqlite3.Connection) -> list[int]:
+    """Those that changed, and those with speedups that a changed baseline could affect."""
+    found = connection.execute(
+        "SELECT id FROM documents WHERE NOT audited UNION"
+        " SELECT document_id FROM series WHERE metric = 'speedup' AND workload IN ("
+        "  SELECT workload FROM documents JOIN series ON document_id = documents.id"
+        "  WHERE NOT audited AND is_baseline)"
+    )
+    return [document_id for (document_id,) in found]
+
+
+def set_all_audited(connection: sqlite3.Connection) -> None:
+    connection.execute("UPDATE documents SET audited = 1 WHERE NOT audited")

@@ -10,8 +10,8 @@ from operator import attrgetter
 from typing import Any
 
 from kernelindex.model.figure import Figure
-from kernelindex.model.operations import operation_of
 from kernelindex.model.units import SPEED_METRICS
+from kernelindex.model.vocabulary import operation_of
 from kernelindex.readers.derive import SpeedupDeriver
 from kernelindex.readers.lexicon.libraries import Priority, is_eager
 from kernelindex.readers.tables.points import Output, Point

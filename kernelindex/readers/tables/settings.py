@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from kernelindex.model.axes import is_axis
 from kernelindex.model.gpus import find_gpus
+from kernelindex.model.vocabulary import is_axis
 from kernelindex.readers.lexicon.headers import is_deviation, measure_of, spelled_out
 from kernelindex.readers.lexicon.shapes import sizes_in
 from kernelindex.readers.lexicon.words import word_list

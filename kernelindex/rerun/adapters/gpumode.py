@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from kernelindex.model.axes import canonical_axis
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.base import EntryFiles

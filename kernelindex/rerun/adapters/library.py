@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from kernelindex.model.claim import Claim
-from kernelindex.model.dtypes import dtype_bits
+from kernelindex.model.vocabulary import dtype_bits
 from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label, protocol_of, whole_sizes
 from kernelindex.rerun.adapters.drivers import driver

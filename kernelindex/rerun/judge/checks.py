@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import Peak, peak
 from kernelindex.model.units import format_value
 from kernelindex.rerun.judge.hardware import local_hardware
