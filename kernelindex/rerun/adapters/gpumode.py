@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.model.vocabulary import canonical_axis
 from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label
 from kernelindex.rerun.adapters.drivers import driver

@@ -5,6 +5,7 @@ from typing import Any
 
 from kernelindex.model.gpus import Peak, peak
 from kernelindex.model.units import format_value
+from kernelindex.model.vocabulary import parse_dtype
 from kernelindex.rerun.judge.hardware import local_hardware
 from kernelindex.rerun.runtime.case import Case
 from kernelindex.rerun.runtime.estimate import SampleSet
