@@ -147,7 +147,7 @@ def _print_draft(targets: tuple[str, ...], options: dict[str, Any]) -> None:
 )
 @click.option(
     "--from",
-    "folder",
+    "from_folder",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Read a saved folder instead of the network.",
 )
@@ -155,13 +155,7 @@ def _print_draft(targets: tuple[str, ...], options: dict[str, Any]) -> None:
 @db_option
 @json_option
 def sync(
-    names: tuple[str, ...],
-    latest: bool,
-    save: Path | None,
-    folder: Path | None,
-    verbose: bool,
-    db: Path | None,
-    as_json: bool,
+    names: tuple[str, ...], verbose: bool, db: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Pull the known sources: those named, or all that are openly licensed.
 
@@ -170,9 +164,7 @@ def sync(
     """
     with open_index(db) as index, ProgressBar() as bar:
         show = partial(_print_synced, bar, as_json, verbose)
-        results = index.sync(
-            names, latest=latest, save=save, from_folder=folder, progress=bar.show, on_result=show
-        )
+        results = index.sync(names, progress=bar.show, on_result=show, **options)
     (warn if as_json else say)(_sync_summary(results))
     if any(result.errors for result in results):
         worked = any(result.documents for result in results)

@@ -1,6 +1,6 @@
 """A progress bar on standard error, shown only in a terminal."""
 
-from typing import Self
+from contextlib import AbstractContextManager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
@@ -8,7 +8,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from kernelindex.cli.output import plain
 
 
-class ProgressBar:
+class ProgressBar(AbstractContextManager["ProgressBar"]):
     def __init__(self) -> None:
         console = Console(stderr=True)
         self._bar = Progress(
@@ -21,9 +21,6 @@ class ProgressBar:
             redirect_stdout=False,  # records stay on standard output
             disable=not console.is_terminal,
         )
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.clear()

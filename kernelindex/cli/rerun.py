@@ -1,3 +1,5 @@
+"""The commands `rerun` and `doctor`."""
+
 import json
 import signal
 import sys
@@ -36,24 +38,24 @@ _EXCLUDES = {
     "--init": ("--recipe", "--entry", "--solution", "--bundle"),
 }
 
-device_option = click.option(
+_device_option = click.option(
     "--device",
     default="auto",
     help="cpu, cuda or cuda:N, on ROCm too. Default: the first GPU, or else the CPU.",
 )
-python_option = click.option(
+_python_option = click.option(
     "--python",
     metavar="PATH",
     help="The interpreter or environment that has your torch. Default: this one.",
 )
-sandbox_option = click.option(
+_sandbox_option = click.option(
     "--no-sandbox",
     "sandbox",
     is_flag=True,
     callback=lambda context, option, given: not given,
     help="Let the code reach your files and the network. Needed where no sandbox works.",
 )
-allow_read_option = click.option(
+_allow_read_option = click.option(
     "--allow-read",
     multiple=True,
     type=click.Path(exists=True),
@@ -61,7 +63,7 @@ allow_read_option = click.option(
 )
 
 
-@click.command("rerun")
+@click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option(
     "--recipe",
@@ -91,8 +93,8 @@ allow_read_option = click.option(
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="With --query: the first N.")
 @click.option("--ray", metavar="ADDRESS", help="With --query: run on this Ray cluster.")
 @click.option("--again", is_flag=True, help="With --query: start anew instead of resuming.")
-@device_option
-@python_option
+@_device_option
+@_python_option
 @click.option(
     "--timeout",
     type=float,
@@ -111,8 +113,8 @@ allow_read_option = click.option(
     default=None,
     help="Also time the baseline under torch.compile. Default: on a GPU.",
 )
-@sandbox_option
-@allow_read_option
+@_sandbox_option
+@_allow_read_option
 @click.option("--yes", "-y", is_flag=True, help="Run without asking.")
 @click.option("--dry-run", is_flag=True, help="Show what would run, and stop.")
 @click.option(
@@ -123,7 +125,7 @@ allow_read_option = click.option(
 )
 @json_option
 @db_option
-def command(
+def rerun(
     ids: tuple[str, ...],
     init: bool,
     output: Path | None,
@@ -184,8 +186,8 @@ def _draft(index: Index, claim_id: str, output: Path | None) -> None:
     if output is None:
         say(text.rstrip())
     else:
-        rerun = f"kernelindex rerun {index.show(claim_id).id} --recipe {output}"
-        warn(f"Wrote {output}. Fill it in, then run `{rerun}`.")
+        command = f"kernelindex rerun {index.show(claim_id).id} --recipe {output}"
+        warn(f"Wrote {output}. Fill it in, then run `{command}`.")
 
 
 def _rerun_query(index: Index, arguments: dict[str, Any], as_json: bool) -> list[Rerun]:
@@ -243,3 +245,25 @@ def _report(rerun: Rerun, as_json: bool) -> None:
         sys.stdout.flush()
     else:
         say(report_text(rerun) + "\n")
+
+
+@click.command()
+@_device_option
+@_python_option
+@_sandbox_option
+@_allow_read_option
+@json_option
+@db_option
+def doctor(as_json: bool, db: Path | None, **arguments: Any) -> None:
+    """Say what this machine can rerun."""
+    diagnosis = Index.doctor(**arguments)
+    if as_json:
+        print_records([diagnosis])
+        return
+    for finding in diagnosis.findings:
+        say(f"{'yes' if finding.ok else 'no':<4} {finding.name:<10} {finding.detail}")
+    if diagnosis.query:
+        with Index(db, note=warn) as index:
+            total = index.search(diagnosis.query).total
+        say(f"\nRerunnable claims about this GPU: {total:,}")
+        say(f"  kernelindex search '{diagnosis.query}'")

@@ -109,11 +109,6 @@ def starter_file() -> Path:
     return bundled("data") / "starter.jsonl"
 
 
-def load_starter(store: Store) -> int:
-    """Add the claims that a new index starts with, and count them."""
-    return import_export(store, starter_file(), keep_times=True)["claim"]
-
-
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
     try:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, Unpack
 from kernelindex.index.indexing import finish_indexing, open_store
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
-from kernelindex.model.notes import Note, ignore
+from kernelindex.model.notes import Note, Progress, ignore
 from kernelindex.model.origin import Origin, Work
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Bound, Metric, Shape
@@ -46,13 +46,6 @@ if TYPE_CHECKING:
     from kernelindex.rerun.result import Rerun
     from kernelindex.search.advice import Alternative
     from kernelindex.sources.catalog import Entry
-
-# Takes what is being worked on, the steps done, and how many there are, if that is known.
-Progress = Callable[[str, int, int | None], None]
-
-
-def _do_nothing(*arguments: object) -> None:
-    pass
 
 
 class Index:
@@ -163,7 +156,7 @@ class Index:
 
     def speedups_of(self, claim_id: str) -> list[Claim]:
         """List the speedups that have this claim as their subject's timing."""
-        return self.store.speedups_of(claim_id)
+        return self.store.linking_to(claim_id, "subject_timing")
 
     def origin(self, claim_id: str) -> Origin:
         """Return the address, version and credit of the document that the claim was read from."""
@@ -231,8 +224,8 @@ class Index:
         self,
         targets: str | Path | Iterable[str | Path],
         *,
-        progress: Progress = _do_nothing,
-        on_result: Callable[[Outcome], object] = _do_nothing,
+        progress: Progress = ignore,
+        on_result: Callable[[Outcome], object] = ignore,
         **options: Unpack[ReadOptions],
     ) -> IngestReport:
         """Add the claims in files, folders, git repositories, URLs, arXiv ids, DOIs or feeds.
@@ -271,8 +264,8 @@ class Index:
         latest: bool = False,
         save: Path | str | None = None,
         from_folder: Path | str | None = None,
-        progress: Progress = _do_nothing,
-        on_result: Callable[[Synced], object] = _do_nothing,
+        progress: Progress = ignore,
+        on_result: Callable[[Synced], object] = ignore,
     ) -> list[Synced]:
         """Pull known sources. One that fails has `errors` in its result, and the rest go on.
 
@@ -456,7 +449,7 @@ class Index:
         claim_ids: Iterable[str] = (),
         *,
         consent: Consent = False,
-        on_result: Callable[[Rerun], object] = _do_nothing,
+        on_result: Callable[[Rerun], object] = ignore,
         **arguments: Unpack[RerunArguments],
     ) -> list[Rerun]:
         """Run each claim's code here, store the results and return them.
@@ -504,8 +497,8 @@ class Index:
         entry: Path | str | None = None,
         ray: str | None = None,
         again: bool = False,
-        on_result: Callable[[Rerun], object] = _do_nothing,
-        progress: Progress = _do_nothing,
+        on_result: Callable[[Rerun], object] = ignore,
+        progress: Progress = ignore,
         **arguments: Unpack[WorkerArguments],
     ) -> BatchResult:
         """Rerun what a search finds, on every GPU here or on the Ray cluster at `ray`.

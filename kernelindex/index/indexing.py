@@ -43,9 +43,9 @@ def _start(store: Store) -> None:
             return  # another process got there first
         count = 0
         if os.environ.get("KERNELINDEX_STARTER") != "0" and not store.documents():
-            from kernelindex.index.exports import load_starter
+            from kernelindex.index.exports import import_export, starter_file
 
-            count = load_starter(store)
+            count = import_export(store, starter_file(), keep_times=True)["claim"]
             finish_indexing(store)
         store.set_meta("starter_claims", count)
 

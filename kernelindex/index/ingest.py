@@ -16,7 +16,7 @@ from kernelindex.model.errors import (
     InputError,
     UnrecognisedFormatError,
 )
-from kernelindex.model.notes import Note
+from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers.registry import read
@@ -43,7 +43,7 @@ class Outcome(Record):
 
 
 def ingest(
-    store: Store, items: list[Item], progress: Callable[[int, int], None] = lambda done, total: None
+    store: Store, items: list[Item], progress: Callable[[int, int], None] = ignore
 ) -> Iterator[Outcome]:
     """Store the items, and yield what became of each document.
 

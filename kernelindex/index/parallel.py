@@ -12,10 +12,11 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from kernelindex import __version__
 from kernelindex.model.errors import InputError
@@ -64,7 +65,7 @@ class _Loaded(NamedTuple):
     job: _Job | None
 
 
-class ReadAhead:
+class ReadAhead(AbstractContextManager["ReadAhead"]):
     """Loads and reads the documents that a job will come to. Use it in a `with` block.
 
     Call `expect` with the coming items, then `load` and `batches` for each in turn.
@@ -78,9 +79,6 @@ class ReadAhead:
         self._loaded: dict[Found, _Loaded | Exception] = {}
         self._jobs: list[_Job] = []  # those whose results are wanted, in order
         self._current: _Job | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         while self._workers:

@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 
 from kernelindex.model.claim import Claim, without_folder
 from kernelindex.model.errors import InputError
-from kernelindex.model.notes import Note
+from kernelindex.model.notes import Note, Progress
 from kernelindex.model.wording import counted
 from kernelindex.rerun.bundle import contents_text, write_bundle
 from kernelindex.rerun.fleet.batch import Batch, BatchPlan, batch_plan_text, summary_text
@@ -31,7 +31,6 @@ from kernelindex.store import Store
 # True, or a function that is given the plan as text and returns True to run it.
 Consent = bool | Callable[[str], bool]
 OnResult = Callable[[Rerun], object]
-OnProgress = Callable[[str, int, int], None]  # a label, how many are done, and of how many
 
 _LARGEST_LIMIT = 1e7
 
@@ -236,7 +235,7 @@ class QueryRerun:
     again: bool
     options: Options
     on_result: OnResult
-    progress: OnProgress
+    progress: Progress
     note: Note
 
     def run(self, consent: Consent, dry_run: bool) -> BatchResult:

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from kernelindex.index.ingest import Outcome, mark_absences
 from kernelindex.index.parallel import ReadAhead
 from kernelindex.model.claim import Record
 from kernelindex.model.errors import FetchError, InputError, OfflineError
-from kernelindex.model.notes import Note, ignore
+from kernelindex.model.notes import Note, Progress, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.registry import read
 from kernelindex.sources.items import Absences, Found, Item
@@ -25,9 +25,6 @@ from kernelindex.store.documents import unaudited_share
 _OFFLINE_PATIENCE_SECONDS = 8
 # Each audit loads the whole index, so early ones wait until this share of it is new.
 _SHARE_WORTH_AN_AUDIT = 0.25
-
-# Told a source's name, the documents done, and how many there are, if that is known.
-Progress = Callable[[str, int, int | None], None]
 
 
 class Synced(Record):
@@ -44,10 +41,7 @@ class Synced(Record):
 
 
 def sync(
-    store: Store,
-    tasks: list[Task],
-    saver: Saver | None = None,
-    progress: Progress = lambda source, done, total: None,
+    store: Store, tasks: list[Task], saver: Saver | None = None, progress: Progress = ignore
 ) -> Iterator[Synced]:
     """Pull each source, and yield its result. Raises `OfflineError` if no host answers."""
     unreached: list[_Run] = []

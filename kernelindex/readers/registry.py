@@ -1,7 +1,6 @@
 """Choose the reader for a snapshot by its content, and run it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 
@@ -95,11 +94,12 @@ def _recognises(reader: Reader, snapshot: Snapshot, note: Note) -> bool:
         return False
 
 
-@contextmanager
-def _as_input_error(reader: Reader, snapshot: Snapshot) -> Iterator[None]:
-    """Turns any unforeseen exception of a reader into one clear `InputError`."""
+def read(snapshot: Snapshot, note: Note = ignore) -> Iterator[Figure]:
+    """Every figure that the snapshot states. Bad input raises `InputError` and nothing else."""
+    check_hints(snapshot)
+    reader = choose_reader(snapshot, note)
     try:
-        yield
+        yield from with_hints(reader.read(snapshot, note), snapshot, note)
     except KernelIndexError:
         raise
     except Exception as error:
@@ -108,11 +108,3 @@ def _as_input_error(reader: Reader, snapshot: Snapshot) -> Iterator[None]:
             f"({type(error).__name__}: {str(error)[:200]}). Check that the file is whole and "
             "unedited, or name another reader with --reader."
         ) from error
-
-
-def read(snapshot: Snapshot, note: Note = ignore) -> Iterator[Figure]:
-    """Every figure that the snapshot states. Bad input raises `InputError` and nothing else."""
-    check_hints(snapshot)
-    reader = choose_reader(snapshot, note)
-    with _as_input_error(reader, snapshot):
-        yield from with_hints(reader.read(snapshot, note), snapshot, note)

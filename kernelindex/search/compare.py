@@ -234,7 +234,7 @@ def _placings(store: Store, ranked: list[Claim]) -> list[Placing]:
             rank=values.index(value) + 1,
             claim=claim,
             behind=max(value / values[0], values[0] / value),
-            speedups=store.speedups_of(claim.id),
+            speedups=store.linking_to(claim.id, "subject_timing"),
         )
         for claim, value in zip(ranked, values, strict=True)
     ]

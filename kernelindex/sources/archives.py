@@ -8,9 +8,9 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from typing import IO, NamedTuple, Self
+from typing import IO, NamedTuple
 
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_ARCHIVE_MEMBERS, MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MIB
@@ -44,7 +44,7 @@ def _is_tar(start: bytes) -> bool:
     return start[257:262] == b"ustar"
 
 
-class Archive:
+class Archive(AbstractContextManager["Archive"]):
     """The ordinary files in an archive. One gzipped file is an archive of `only_member`."""
 
     def __init__(self, data: bytes, name: str, only_member: str) -> None:
@@ -59,9 +59,6 @@ class Archive:
                 if not path.startswith(("/", "../")) and path != ".":
                     self._members[path] = member
             self._resources = resources.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self._resources.close()

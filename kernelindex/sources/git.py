@@ -5,11 +5,11 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from kernelindex.model.errors import FetchError, InputError, LimitError, OfflineError
 from kernelindex.model.limits import MAX_FILE_BYTES, MIB
@@ -112,7 +112,7 @@ def _date(seconds: int) -> str:
     return timestamp(datetime.fromtimestamp(min(seconds, _LAST_SECOND), UTC))
 
 
-class Repository:
+class Repository(AbstractContextManager["Repository"]):
     """A repository on disk, bare or not."""
 
     def __init__(self, folder: Path) -> None:
@@ -123,9 +123,6 @@ class Repository:
         self._walks: dict[str, tuple[dict[str, Commit], Iterator[tuple[Commit, list[Change]]]]] = {}
         self.main_line = lru_cache(maxsize=4)(self._main_line)
         self.ancestors = lru_cache(maxsize=4)(self._ancestors)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self._stop_reading()

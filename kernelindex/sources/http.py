@@ -6,10 +6,11 @@ import time
 import urllib.request
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from typing import Any, Self, cast
+from typing import Any, cast
 
 import httpx
 
@@ -38,9 +39,6 @@ _MAX_REDIRECTS = 10
 _MAX_PAGES = 1_000
 _TIMEOUT = httpx.Timeout(30, connect=5)
 _PASSING_FAULTS = {408, 429, 500, 502, 503, 504}
-
-# Called with the URL, the bytes received so far and the total, where the server states one.
-Progress = Callable[[str, int, int | None], None]
 
 _GRACE_SECONDS = 120
 _SLOWEST_BYTES_PER_SECOND = 10_000
@@ -94,22 +92,20 @@ class Response:
             ) from error
 
 
-class Fetcher:
-    """Makes one request at a time. `note` is told of waits, `progress` of bytes received."""
+class Fetcher(AbstractContextManager["Fetcher"]):
+    """Makes one request at a time. `note` is told of waits."""
 
     def __init__(
         self,
         transport: httpx.BaseTransport | None = None,
         *,
         resolve: HostLookup | None = None,
-        progress: Progress = lambda url, received, total: None,
         note: Note = ignore,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         # A given transport decides for itself where names lead, and so does a proxy.
         self._resolve = resolve or (no_lookup if transport else system_lookup)
         self._connects_directly = transport is None and not urllib.request.getproxies()
-        self._progress = progress
         self._throttle = Throttle(note, sleep)
         self._cache = DownloadCache()
         self._reached: set[bytes] = set()
@@ -117,9 +113,6 @@ class Fetcher:
         agent = f"kernelindex/{version('kernelindex')}"
         headers = {"user-agent": agent, "accept-encoding": "gzip"}
         self._client = httpx.Client(transport=transport, timeout=_TIMEOUT, headers=headers)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -255,7 +248,7 @@ class Fetcher:
             if status != 200:
                 # GitHub also answers 403 when a rate limit is reached.
                 raise StatusError(shown, 429 if status == 403 and wait is not None else status)
-            data = _read_body(response, shown, limit, self._progress)
+            data = _read_body(response, shown, limit)
         self._throttle.succeeded(url)
         received = dict(response.headers.items())
         self._cache.put(key, received, data)
@@ -293,7 +286,7 @@ class _BrokenTransferError(FetchError):
     """The body did not arrive whole; asking again may help."""
 
 
-def _read_body(response: httpx.Response, url: str, limit: int, progress: Progress) -> bytes:
+def _read_body(response: httpx.Response, url: str, limit: int) -> bytes:
     """The whole body, unpacked here because httpx would unpack it without any limit."""
     stated = response.headers.get("content-length", "")
     total = int(stated) if stated.isdecimal() else None
@@ -315,7 +308,6 @@ def _read_body(response: httpx.Response, url: str, limit: int, progress: Progres
             raise too_large
         if time.monotonic() - started > _GRACE_SECONDS + received / _SLOWEST_BYTES_PER_SECOND:
             raise FetchError(f"{url}: the server sends too slowly. Try again later.")
-        progress(url, received, total)
     if (total is not None and received < total) or (unpacker and received and not unpacker.eof):
         raise _BrokenTransferError(f"the download was cut short after {received:,} bytes")
     return b"".join(parts)

@@ -1,7 +1,7 @@
 """What a target holds: documents, deletions and renames. `Resolver` is what finding them needs."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -81,7 +81,7 @@ Item = Found | Absences | Renames | Listing
 
 
 @dataclass
-class Resolver:
+class Resolver(AbstractContextManager["Resolver"]):
     """How to read targets. It holds downloads and clones open until it is closed."""
 
     ref: str | None = None
@@ -90,9 +90,6 @@ class Resolver:
     note: Note = ignore
     given_fetcher: "Fetcher | None" = None
     resources: ExitStack = field(default_factory=ExitStack)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.resources.close()

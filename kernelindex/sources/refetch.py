@@ -61,7 +61,8 @@ class Refetcher:
         if "!/" in origin.document:
             return self._document_in(str(on_disk or origin.url), origin, hints)
         if on_disk:
-            return replace(loose_file(on_disk), origin=_unpinned(origin), hints=hints)
+            unpinned = origin.model_copy(update={"commit": None, "url": None})
+            return replace(loose_file(on_disk), origin=unpinned, hints=hints)
         if origin.commit and origin.repository:
             return self._repository_file(origin, hints, None)
         if origin.kind == "leaderboard" and origin.source in load_catalog():
@@ -177,7 +178,3 @@ def _path_on_disk(origin: Origin) -> Path | None:
     if not folder.is_dir():
         raise FetchError(f"{folder}: no such folder on this machine.")
     return file
-
-
-def _unpinned(origin: Origin) -> Origin:
-    return origin.model_copy(update={"commit": None, "url": None})

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from kernelindex.model.errors import InputError
@@ -68,22 +67,13 @@ def _known_site_items(target: str, resolver: Resolver) -> Iterator[Item] | None:
     # Imported here, so that reading a local file does not load an HTTP client.
     from kernelindex.sources.arxiv import arxiv_items, parse_reference
     from kernelindex.sources.doi import doi_items
-    from kernelindex.sources.github_targets import file_items, post_items
 
     if reference := parse_reference(target):
         return arxiv_items(*reference, resolver)
     if doi := _parse_doi(target):
         _refuse_versions(target, resolver)
         return doi_items(doi, resolver)
-    match _parse_link(target):
-        case RepositoryLink(address, place):
-            return fetched_items(address, place, resolver)
-        case GitHubFileLink(repo, place):
-            return file_items(repo, place, resolver)
-        case GitHubPostLink(repo, path):
-            _refuse_versions(target, resolver)
-            return post_items(repo, path, resolver)
-    return None
+    return _repository_items(target, resolver)
 
 
 def _web_items(url: str, resolver: Resolver) -> Iterator[Item]:
@@ -110,65 +100,51 @@ def _advice(target: str) -> str:
     return "Give a path, a URL, an arXiv id or a DOI."
 
 
-class RepositoryLink(NamedTuple):
-    """`place` is "REF/PATH", or empty for the whole repository at its default branch."""
-
-    address: str
-    place: str = ""
-
-
-class GitHubFileLink(NamedTuple):
-    repo: str
-    place: str
-
-
-class GitHubPostLink(NamedTuple):
-    """`path` is as GitHub's API spells it."""
-
-    repo: str
-    path: str
-
-
-Link = RepositoryLink | GitHubFileLink | GitHubPostLink
-
-
 def _parse_doi(text: str) -> str | None:
     match = _DOI.fullmatch(text)
     return unquote(match[1]) if match else None
 
 
-def _parse_link(url: str) -> Link | None:
-    """None for an ordinary web address."""
+def _repository_items(url: str, resolver: Resolver) -> Iterator[Item] | None:
+    """What a link to a repository, or into one, holds. None for an ordinary web address."""
+    from kernelindex.sources.github_targets import file_items
+
     if not re.match("https?://", url, re.IGNORECASE):
         address = url.removeprefix("git+")
-        return RepositoryLink(address) if parse_remote(address) else None
+        return fetched_items(address, "", resolver) if parse_remote(address) else None
     bare = re.split(r"[?#]", url)[0].rstrip("/")
     if raw := _GITHUB_RAW.fullmatch(bare):
-        return GitHubFileLink(raw["repo"], _place(raw["rest"]))
+        return file_items(raw["repo"], _place(raw["rest"]), resolver)
     if (page := _GITHUB_PAGE.fullmatch(bare)) and not page["repo"].startswith(_NOT_OWNERS):
-        return _github_link(page, url.partition("#")[2])
+        return _github_items(url, page, resolver)
     if forge := _OTHER_FORGES.fullmatch(bare):
         place = forge["gitlab"] or forge["place"] or ""
-        return RepositoryLink(forge["address"] or forge["home"], _place(place))
-    return RepositoryLink(bare) if bare.endswith(".git") else None
+        return fetched_items(forge["address"] or forge["home"], _place(place), resolver)
+    return fetched_items(bare, "", resolver) if bare.endswith(".git") else None
 
 
 def _place(text: str) -> str:
+    """The "REF/PATH" in a link."""
     return re.sub(r"^refs/(?:heads|tags)/", "", unquote(text))
 
 
-def _github_link(page: re.Match[str], fragment: str) -> Link | None:
+def _github_items(url: str, page: re.Match[str], resolver: Resolver) -> Iterator[Item] | None:
+    from kernelindex.sources.github_targets import file_items, post_items
+
     repo = page["repo"]
     section, _, rest = (page["rest"] or "").partition("/")
     if not section or (section in ("tree", "commit") and rest):
-        return RepositoryLink(f"https://{page['user'] or ''}{GITHUB}/{repo}", _place(rest))
+        return fetched_items(f"https://{page['user'] or ''}{GITHUB}/{repo}", _place(rest), resolver)
     if section in ("blob", "raw", "blame") and rest:
-        return GitHubFileLink(repo, _place(rest))
+        return file_items(repo, _place(rest), resolver)
     if section in ("issues", "pull") and (number := re.match(r"\d+", rest)):
-        comment = re.fullmatch(r"issuecomment-(\d+)", fragment)
-        return GitHubPostLink(repo, f"issues/{f'comments/{comment[1]}' if comment else number[0]}")
-    if section == "releases" and rest.startswith("tag/"):
-        return GitHubPostLink(repo, f"releases/tags/{unquote(rest.removeprefix('tag/'))}")
-    if section == "releases" and rest in ("", "latest"):
-        return GitHubPostLink(repo, page["rest"])
-    return None
+        comment = re.fullmatch(r"issuecomment-(\d+)", url.partition("#")[2])
+        api_path = f"issues/comments/{comment[1]}" if comment else f"issues/{number[0]}"
+    elif section == "releases" and rest.startswith("tag/"):
+        api_path = f"releases/tags/{unquote(rest.removeprefix('tag/'))}"
+    elif section == "releases" and rest in ("", "latest"):
+        api_path = page["rest"]
+    else:
+        return None
+    _refuse_versions(url, resolver)
+    return post_items(repo, api_path, resolver)

@@ -13,9 +13,9 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from zstandard import compress, decompress
 
 from kernelindex.store.codes import IN_JSON_LIST, to_json
-from kernelindex.store.packing import compress, decompress, pack_array
 from kernelindex.store.statuses import DOCUMENT_CLAIMS
 
 RUN = np.dtype(
@@ -177,7 +177,7 @@ def _pack(document_id: int, claims: NDArray[Any]) -> tuple[bytes, bytes]:
     for key in _RUN_KEYS:
         runs[key] = claims[key][starts]
     arrays = b"".join(claims[key].tobytes() for key in ("value", "row", "shape"))
-    return pack_array(runs), compress(arrays, level=1)
+    return compress(runs.tobytes(), level=1), compress(arrays, level=1)
 
 
 def repack(

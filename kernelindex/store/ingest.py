@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import zstandard
 from numpy.typing import NDArray
 
 from kernelindex.model import identity
@@ -15,7 +16,6 @@ from kernelindex.store.batches import Batch
 from kernelindex.store.columns import date_claims, generation, repack
 from kernelindex.store.corrections import apply_corrections
 from kernelindex.store.existing import ExistingClaim, ExistingClaims
-from kernelindex.store.packing import compress
 from kernelindex.store.records import RecordReader, StoredClaim
 from kernelindex.store.statuses import is_read_again, update_statuses
 from kernelindex.store.versions import (
@@ -180,7 +180,7 @@ class DocumentWriter:
 def keep_content(connection: sqlite3.Connection, sha256: str, data: bytes) -> None:
     """Store a document's bytes, unless the index has them."""
     if not connection.execute("SELECT 1 FROM contents WHERE sha256 = ?", (sha256,)).fetchone():
-        connection.execute("INSERT INTO contents VALUES (?, ?)", (sha256, compress(data)))
+        connection.execute("INSERT INTO contents VALUES (?, ?)", (sha256, zstandard.compress(data)))
 
 
 def finish_change(

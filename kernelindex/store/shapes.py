@@ -8,13 +8,13 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from zstandard import compress, decompress
 
 from kernelindex.model.assemble import tidy_shape
 from kernelindex.model.ids import digest
 from kernelindex.model.terms import Shape
 from kernelindex.store.bulk import insert_columns
 from kernelindex.store.codes import IN_JSON_LIST, to_json
-from kernelindex.store.packing import pack_array, unpack_array
 
 _MOST_CACHED = 250_000
 _WHOLE = frozenset([int])
@@ -84,14 +84,10 @@ class ShapeWriter:
     def flush(self) -> None:
         for axes, rows in self._new.items():
             table = np.array(rows, dtype="<f8")
-            shape_ids = pack_array(table[:, 0].astype("<i4"))
-            self._connection.executemany(
-                "INSERT INTO packed_axes VALUES (?, ?, ?)",
-                (
-                    (axis.casefold(), shape_ids, pack_array(table[:, column]))
-                    for column, axis in enumerate(axes, start=1)
-                ),
-            )
+            shape_ids = compress(table[:, 0].astype("<i4").tobytes(), level=1)
+            for column, axis in enumerate(axes, start=1):
+                row = (axis.casefold(), shape_ids, compress(table[:, column].tobytes(), level=1))
+                self._connection.execute("INSERT INTO packed_axes VALUES (?, ?, ?)", row)
         self._new.clear()
         self._ids.clear()
 
@@ -102,9 +98,9 @@ def load_axis(connection: sqlite3.Connection, axis: str, last_shape: int) -> NDA
     for packed_ids, packed_sizes in connection.execute(
         "SELECT shape_ids, sizes FROM packed_axes WHERE axis = ?", (axis.casefold(),)
     ):
-        shape_ids = unpack_array(packed_ids, "<i4")
+        shape_ids = np.frombuffer(decompress(packed_ids), "<i4")
         if shape_ids[-1] <= last_shape:
-            sizes[shape_ids] = unpack_array(packed_sizes, "<f8")
+            sizes[shape_ids] = np.frombuffer(decompress(packed_sizes), "<f8")
     return sizes
 
 
@@ -119,7 +115,7 @@ def load_axis_sets(
     by_shape = np.zeros(last_shape + 1, np.int32)
     for packed_ids, axes in blocks.items():
         number = numbering.setdefault(frozenset(axes), len(numbering))
-        by_shape[unpack_array(packed_ids, "<i4")] = number
+        by_shape[np.frombuffer(decompress(packed_ids), "<i4")] = number
     return list(numbering), by_shape
 
 

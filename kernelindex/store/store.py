@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
 
+import zstandard
+
 from kernelindex import __version__
 from kernelindex.model.claim import Claim, Correction
 from kernelindex.model.errors import InputError, NotFoundError
@@ -29,7 +31,6 @@ from kernelindex.store.documents import (
 )
 from kernelindex.store.history import Event, history
 from kernelindex.store.ingest import DocumentWriter, Ingested, finish_change
-from kernelindex.store.packing import decompress
 from kernelindex.store.records import RecordReader, StoredClaim
 from kernelindex.store.reruns import StoredRecipe, StoredRerun
 from kernelindex.store.versions import (
@@ -231,7 +232,7 @@ class Store(Database):
         found = self.connection.execute(
             "SELECT zstd FROM contents WHERE sha256 = ?", (sha256,)
         ).fetchone()
-        return decompress(found[0]) if found else None
+        return zstandard.decompress(found[0]) if found else None
 
     # Claims
 
@@ -280,10 +281,6 @@ class Store(Database):
             (self.row_of(claim_id),),
         ).fetchone()
         return str(uid)
-
-    def speedups_of(self, claim_id: str) -> list[Claim]:
-        """List the speedups that have this claim as their subject's timing."""
-        return self.linking_to(claim_id, "subject_timing")
 
     def linking_to(
         self, claim_id: str, relation: Relation, *, with_hidden: bool = False

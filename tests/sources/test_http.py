@@ -32,13 +32,11 @@ def in_turn(*answers):
     return lambda request: remaining.pop(0)
 
 
-def test_a_typed_loopback_address_may_redirect_and_reports_progress(server):
+def test_a_typed_loopback_address_may_redirect(server):
     server.routes = {"/old": (301, {"Location": "/new"}, ""), "/new": "12345"}
-    seen = []
-    with Fetcher(progress=lambda *report: seen.append(report)) as fetcher:
+    with Fetcher() as fetcher:
         reply = fetcher.get(f"{server.url}/old#part")
     assert (reply.url, reply.data) == (f"{server.url}/new", b"12345")
-    assert seen[-1] == (reply.url, 5, 5)
 
 
 def test_an_unchanged_file_comes_from_the_cache_unless_that_is_damaged(server, fetcher):

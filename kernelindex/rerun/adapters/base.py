@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from kernelindex.model.claim import Claim
 from kernelindex.rerun.adapters.locations import Folder, Location, is_pinned
 from kernelindex.rerun.runtime.case import Case, Claimed
-
-if TYPE_CHECKING:
-    from kernelindex.sources.items import Resolver
+from kernelindex.sources.items import Resolver
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class EntryFiles:
 
     entry: Path | None  # stands in for the claim's pinned source
     solution: Path | None  # stands in for the code that the claim measured
-    resolver: "Resolver"
+    resolver: Resolver
 
     def repository(self, address: str, commit: str) -> Location:
         from kernelindex.rerun.adapters.pinned import pinned  # which loads the HTTP client

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue, PositiveFloat, ValidationError
 
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters.claimed import label
 from kernelindex.rerun.adapters.parsing import (
     first_problem,
     parse_python,
@@ -147,7 +148,7 @@ def _workloads(settings: _Settings, shown: str) -> tuple[Workload, ...]:
         return work if isinstance(work, list) else [work] * len(shapes)
 
     return tuple(
-        Workload(" ".join(f"{axis}={size}" for axis, size in shape.items()), shape, *work)
+        Workload(label(shape), shape, *work)
         for shape, *work in zip(shapes, each("FLOPS"), each("BYTES"), each("ITEMS"), strict=True)
     )
 

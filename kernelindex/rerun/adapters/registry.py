@@ -1,7 +1,7 @@
 """The list of adapters, and which of them takes a claim or an entry."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
@@ -9,9 +9,7 @@ from kernelindex.rerun.adapters import definitions, gpumode, kernelbench, librar
 from kernelindex.rerun.adapters.base import Adapter, EntryFiles, SuiteAdapter
 from kernelindex.rerun.adapters.definition_records import PROBLEM_FILE
 from kernelindex.rerun.runtime.case import Case, CaseMetric, Claimed
-
-if TYPE_CHECKING:
-    from kernelindex.sources.items import Resolver
+from kernelindex.sources.items import Resolver
 
 _NEEDS_RECIPE = "It needs a recipe, which `kernelindex rerun --init ID` drafts."
 
@@ -50,15 +48,13 @@ def case_for(
     claim: Claim,
     entry: Path | None = None,
     solution: Path | None = None,
-    resolver: "Resolver | None" = None,
+    resolver: Resolver | None = None,
 ) -> Case:
     """`entry` stands in for the claim's pinned source, and `solution` for the code it measured.
 
     Raises InputError to say what is missing, and FetchError if the source cannot be reached.
     """
     if resolver is None:
-        from kernelindex.sources.items import Resolver
-
         with Resolver() as opened:
             return case_for(claim, entry, solution, opened)
     _require_existing(entry, solution)

@@ -4,12 +4,11 @@ import multiprocessing
 import os
 import signal
 import threading
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import count
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Self
 
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.fleet.dispatch import Device, Lost
@@ -50,16 +49,13 @@ def local_devices(options: Options) -> list[Device]:
     return devices
 
 
-class LocalPool:
+class LocalPool(AbstractContextManager["LocalPool"]):
     takes_other_hardware = True
 
     def __init__(self, options: Options, devices: list[Device]) -> None:
         self.devices = devices
         self._options = sharing_memory(options, len(devices))
         self._running: dict[Connection, tuple[Device, BaseProcess]] = {}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         for _, process in self._running.values():

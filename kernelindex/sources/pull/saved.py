@@ -57,10 +57,6 @@ def read_manifest(path: Path) -> list[SavedDocument]:
         ) from error
 
 
-def manifest_bytes(documents: list[SavedDocument]) -> bytes:
-    return _MANIFEST.dump_json(documents, indent=1, exclude_none=True) + b"\n"
-
-
 def watched(snapshot: Snapshot) -> tuple[Snapshot, dict[str, bytes]]:
     """The snapshot, and a table that gathers the siblings which its reader asks for."""
     siblings: dict[str, bytes] = {}
@@ -107,7 +103,8 @@ class Saver:
         )
 
     def write_manifest(self) -> None:
-        self._write(MANIFEST, manifest_bytes(list(self._documents.values())))
+        listed = _MANIFEST.dump_json(list(self._documents.values()), indent=1, exclude_none=True)
+        self._write(MANIFEST, listed + b"\n")
 
     def _keep(self, source: str, name: str, data: bytes) -> SavedFile:
         # Named by content, so that an interrupted run never spoils what the manifest lists.

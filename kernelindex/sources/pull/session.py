@@ -1,7 +1,8 @@
 """What every download of one `sync` shares."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin
@@ -13,16 +14,13 @@ from kernelindex.sources.revision import default_work
 
 
 @dataclass(frozen=True)
-class Session:
+class Session(AbstractContextManager["Session"]):
     """Holds temporary clones until it is closed."""
 
     fetcher: Fetcher
     latest: bool = False
     note: Note = ignore
     clones: Clones = field(default_factory=Clones)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.clones.close()
