@@ -122,10 +122,8 @@ class BaselineFinder:
         timings: defaultdict[tuple[int, str | None], list[tuple[float, int]]] = defaultdict(list)
         for run in self._baseline_runs.get(like.workload, ()):
             series = self._series(int(columns.runs["series"][run]))
-            if _setting(series) != setting or document_id not in (
-                None,
-                columns.runs["document"][run],
-            ):
+            is_in_reach = document_id in (None, columns.runs["document"][run])
+            if not is_in_reach or _setting(series) != setting:
                 continue
             claims = columns.span(run)
             for shape_id, value, row in zip(

@@ -70,13 +70,9 @@ def _is(field: str, value: str) -> FieldIs:
 
 def _best_case(searcher: Searcher, claim: Claim) -> Explanation:
     opening = f"“{_figure(claim)}” is a best case."
-    beside = [
-        other
-        for other in _similar(searcher, claim, document=claim.provenance.document).claims(
-            limit=_MOST_NEIGHBOURS
-        )
-        if not claim.statistic and _qualifies(other, claim)
-    ]
+    similar = _similar(searcher, claim, document=claim.provenance.document)
+    neighbours = similar.claims(limit=_MOST_NEIGHBOURS)
+    beside = [other for other in neighbours if not claim.statistic and _qualifies(other, claim)]
     if beside:
         stated = " and ".join(f"{_figure(o)} ({o.statistic or 'worst case'})" for o in beside)
         return f"{opening} Beside it, the source gives {stated}.", [other.id for other in beside]

@@ -160,11 +160,8 @@ def _authors(work: Work, where: Provenance) -> tuple[Author, ...]:
             authors.append(Author(family=family, given=given))
         elif name := one_line(author.literal or "") or family or given:
             authors.append(Author(literal=name))
-    is_local = where.source in (
-        "local",
-        "manual",
-        local_folder(where.repository),
-    ) or _has_no_remote(where)
+    local_sources = ("local", "manual", local_folder(where.repository))
+    is_local = where.source in local_sources or _has_no_remote(where)
     if not authors and not is_local and one_line(where.source):
         authors.append(Author(literal=one_line(where.source)))
     return tuple(authors)

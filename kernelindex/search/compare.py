@@ -43,6 +43,7 @@ def _in_context(key: str) -> Aspect:
     return lambda claim: claim.context.get(key)
 
 
+# Ways in which measurements may differ and still be ranked.
 _PROTOCOL: dict[str, Aspect] = {
     "source": lambda claim: claim.provenance.source,
     "statistic": lambda claim: claim.statistic,
@@ -80,11 +81,6 @@ def _differences(claims: Sequence[Claim], aspects: dict[str, Aspect]) -> list[Di
         for name, values in stated.items()
         if len(set(values)) > 1
     ]
-
-
-def protocol_differences(claims: Sequence[Claim]) -> list[Difference]:
-    """How the measurements differ in ways that do not forbid ranking them."""
-    return _differences(claims, _PROTOCOL)
 
 
 def is_named_problem(workload: str | None) -> bool:
@@ -258,7 +254,7 @@ def rank_workload(searcher: Searcher, claim_id: str, limit: int = 50) -> Ranking
         claim=claim,
         total=len(found),
         placings=_placings(store, ranked),
-        differences=protocol_differences(ranked),
+        differences=_differences(ranked, _PROTOCOL),
         same_architecture=_best_first(table, unsure, metric, limit) if claim.arch else [],
         reason=None if len(found) else "The index holds no absolute measurement of it.",
     )

@@ -161,27 +161,15 @@ class Repository(AbstractContextManager["Repository"]):
         elif run(self.folder, "rev-parse", "--is-bare-repository").strip() == "true":
             names = ["HEAD", *(f"refs/heads/{name}" for name in _USUAL_DEFAULT_BRANCHES)]
         else:
-            names = [
-                *(
-                    f"refs/heads/{name}"
-                    for name in (*_USUAL_DEFAULT_BRANCHES, self._first_branch())
-                ),
-                "HEAD",
-            ]
+            branches = (*_USUAL_DEFAULT_BRANCHES, self._first_branch())
+            names = [*(f"refs/heads/{name}" for name in branches), "HEAD"]
         return next(filter(None, map(self.commit, names)), None)
 
     def _first_branch(self) -> str:
         """The one that the working tree was on before it ever switched."""
         with suppress(GitError, IndexError):
-            moves = run(
-                self.folder,
-                "log",
-                "--walk-reflogs",
-                "--no-show-signature",
-                "--format=%gs",
-                "HEAD",
-                "--",
-            )
+            flags = ("--walk-reflogs", "--no-show-signature", "--format=%gs")
+            moves = run(self.folder, "log", *flags, "HEAD", "--")
             return str(re.findall(r"^checkout: moving from (\S+)", moves, re.MULTILINE)[-1])
         return ""
 

@@ -5,41 +5,16 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
-_PROSE = (
-    ".md",
-    ".markdown",
-    ".mdx",
-    ".qmd",
-    ".rst",
-    ".html",
-    ".htm",
-    ".tex",
-    ".pdf",
-    ".rss",
-    ".atom",
-)
+_MARKUP = (".md", ".markdown", ".mdx", ".qmd", ".rst", ".html", ".htm", ".tex")
+_PROSE = (*_MARKUP, ".pdf", ".rss", ".atom")
 _DATA = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".dat")
 _TEXT = (".txt", ".text", ".log", ".out", ".stdout")
 _SUFFIXES = frozenset(_PROSE + _DATA + _TEXT)
 _ROTATED_OR_JOB_LOG = re.compile(r"\.o?\d+")
 
-# Other people's code, and what tools generate.
-_FOREIGN_FOLDERS = frozenset(
-    [
-        "3rdparty",
-        "3rd_party",
-        "third_party",
-        "third-party",
-        "thirdparty",
-        "vendor",
-        "node_modules",
-        "site-packages",
-        "__pycache__",
-        "__macosx",
-        "cmakefiles",
-        "venv",
-    ]
-)
+_VENDORED = {"3rdparty", "3rd_party", "third_party", "third-party", "thirdparty", "vendor"}
+_GENERATED = {"node_modules", "site-packages", "__pycache__", "__macosx", "cmakefiles", "venv"}
+_FOREIGN_FOLDERS = _VENDORED | _GENERATED
 _HOUSEKEEPING = re.compile(
     r"(?:(?:licen[sc]e|copying|notice|authors|contributors|code_of_conduct|codeowners|version)"
     r"(?:[-_]\w+)?(?:\.(?:md|txt|rst))?|(?:gnu)?makefile|dockerfile.*|jenkinsfile|doxyfile|build"

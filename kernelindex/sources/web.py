@@ -89,8 +89,5 @@ def _declared_encoding(response: "Response") -> str | None:
     from bs4 import UnicodeDammit
 
     declared = found[1].lower()
-    return (
-        declared
-        if UnicodeDammit(response.data, ["utf-8", declared]).original_encoding == declared
-        else None
-    )
+    detected = UnicodeDammit(response.data, ["utf-8", declared]).original_encoding
+    return declared if detected == declared else None

@@ -165,10 +165,8 @@ class AsOf:
 
     def _apply_edits(self, reader: RecordReader, claim: Any, today: Any) -> None:
         row, snapshot_id = int(claim["row"]), int(claim["snapshot"])
-        (as_read,), (edited,) = (
-            reader.stored([row], snapshot_id),
-            self._edited(reader, [row], snapshot_id),
-        )
+        (as_read,) = reader.stored([row], snapshot_id)
+        (edited,) = self._edited(reader, [row], snapshot_id)
         figure, series = edited.figure, edited.figure.series
         claim["verdict"], claim["hidden"] = edited.verdict, edited.hidden
         claim["value"] = base_values(figure, base_scale(series.metric, series.unit)[0])[0]

@@ -54,10 +54,8 @@ def rename_document(
         if folder := local_folder(before.repository):
             folders.add(folder)
         if branch_of(version.origin) != branch_of(before):
-            version.branch, version.sort_key = (
-                branch_of(version.origin),
-                sort_key_of(version.origin),
-            )
+            version.branch = branch_of(version.origin)
+            version.sort_key = sort_key_of(version.origin)
     # Release 0.1 could take the folder's name for a subject, and this is the last trace of it.
     connection.executemany(
         "UPDATE corrections SET original = 'null' WHERE field = 'subject' AND claim_id IN"

@@ -123,11 +123,8 @@ def load_version(connection: sqlite3.Connection, snapshot_id: int) -> StoredVers
 
 def is_same_reading(one: Version, other: Version) -> bool:
     """Whether two versions were read by the same release, with the same scope and options."""
-    return (one.read_by, one.scope, one.hints.model_dump_json()) == (
-        other.read_by,
-        other.scope,
-        other.hints.model_dump_json(),
-    )
+    has_same_options = one.hints.model_dump_json() == other.hints.model_dump_json()
+    return has_same_options and (one.read_by, one.scope) == (other.read_by, other.scope)
 
 
 def merged_origin(origin: Origin, stored: Origin) -> Origin:
@@ -243,11 +240,8 @@ class Timeline:
         is_changed = origin != stored.origin
         stored.origin = origin
         if stored.completed_at is None and version.completed_at is not None:
-            stored.hints, stored.completed_at, is_changed = (
-                version.hints,
-                version.completed_at,
-                True,
-            )
+            stored.hints, stored.completed_at = version.hints, version.completed_at
+            is_changed = True
         later = self.after(stored)
         key = max(_key(stored), min(_key(version), _key(later or version)))
         if is_changed or key != stored.sort_key:

@@ -1,4 +1,4 @@
-"""PageResult requests from a read-only index, off the event loop."""
+"""Answer requests from a read-only index, off the event loop."""
 
 import asyncio
 import logging

@@ -142,10 +142,8 @@ def _figures(
     evaluation, solution = trace["evaluation"], text_at(trace, "solution")
     environment = table_at(evaluation, "environment")
     device = text_at(environment, "hardware") or text_at(environment, "device")
-    variables, uuid = (
-        sizes_in(table_at(trace, "workload", "axes")),
-        text_at(trace, "workload", "uuid"),
-    )
+    variables = sizes_in(table_at(trace, "workload", "axes"))
+    uuid = text_at(trace, "workload", "uuid")
     fell_back = _TIMER_FALLBACK.search(text_at(evaluation, "log") or "")
     context = {
         "definition": definition.name,

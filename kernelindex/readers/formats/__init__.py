@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_DOCUMENT_BYTES, MIB
-from kernelindex.model.notes import Note
+from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.builder import with_captions
 from kernelindex.readers.formats.document import Document
@@ -70,9 +70,7 @@ def _guess_markup(start: str) -> str:
     return "html" if _FRAGMENT.match(start) else "text"
 
 
-def parse(
-    snapshot: Snapshot, note: Note = lambda message: None, name: str | None = None
-) -> Document:
+def parse(snapshot: Snapshot, note: Note = ignore, name: str | None = None) -> Document:
     """The snapshot in the document model, read as format `name` or as the one it appears to be."""
     if len(snapshot.data) > MAX_DOCUMENT_BYTES:
         raise LimitError(

@@ -112,10 +112,8 @@ def _centred_spans(
     for fragment, (first, last), limit in zip(row, spans, limits, strict=True):
         options = [(first, last)]
         if first in below:
-            lefts, rights = (
-                range(max(first - 12, 0), first + 1),
-                range(last, min(limit, last + 12) + 1),
-            )
+            lefts = range(max(first - 12, 0), first + 1)
+            rights = range(last, min(limit, last + 12) + 1)
             options += [(left, right) for left in lefts for right in rights]
         reached: dict[int, tuple[float, list[tuple[int, int]]]] = {}
         for left, right in options:

@@ -6,10 +6,9 @@ takes quadratic time on unclosed tags in Python versions that we support.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import unescape
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from kernelindex.model.errors import InputError, LimitError
 from kernelindex.model.limits import MAX_NESTING
@@ -88,7 +87,8 @@ _MARKUP = re.compile(
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(r"""([^\s=/"']++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
-_RAW_TEXT_ENDS = {
+# Elements whose content is not markup, and where each ends.
+_RAW_TEXT = {
     name: re.compile(rf"</{name}\b|\Z", re.IGNORECASE) for name in ("script", "style", "textarea")
 }
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"}
@@ -147,14 +147,23 @@ class BlockBuilder:
         return bool(self._tables)
 
     def feed(self, html: str, first_line: int) -> None:
-        lines = LineIndex(html, first_line)
-        for piece in _split_markup(html):
-            if isinstance(piece, _Opening):
-                self.open(piece.name, lines.line_at(piece.offset), piece.attributes)
-            elif isinstance(piece, _Closing):
-                self.close(piece.name)
-            else:
-                self.write(piece.content, lines.line_at(piece.offset))
+        """Comments, scripts and style sheets are left out. An empty element is closed at once."""
+        lines, position = LineIndex(html, first_line), 0
+        while tag := _MARKUP.search(html, position):
+            if tag.start() > position:
+                self.write(_unescaped(html[position : tag.start()]), lines.line_at(position))
+            position = tag.end()
+            name = (tag["name"] or "").lower()
+            if tag["slash"]:
+                self.close(name)
+            elif name:
+                self.open(name, lines.line_at(tag.start()), _attributes(tag["attributes"]))
+                if name in _VOID or tag["attributes"].endswith("/"):
+                    self.close(name)
+                elif name in _RAW_TEXT and (end := _RAW_TEXT[name].search(html, position)):
+                    position = end.start()
+        if position < len(html):
+            self.write(_unescaped(html[position:]), lines.line_at(position))
 
     def insert(self, blocks: list[Block]) -> None:
         """Add blocks that were parsed elsewhere."""
@@ -392,42 +401,6 @@ def _text_of(cell: _Cell) -> Text:
         elif not isinstance(block, Boundary):
             texts.append(block.text)
     return joined(texts, "\n")
-
-
-class _Opening(NamedTuple):
-    offset: int
-    name: str
-    attributes: dict[str, str]
-
-
-class _Closing(NamedTuple):
-    offset: int
-    name: str
-
-
-class _Characters(NamedTuple):
-    offset: int
-    content: str
-
-
-def _split_markup(source: str) -> Iterator[_Opening | _Closing | _Characters]:
-    """Comments, scripts and style sheets are left out. An empty element is closed at once."""
-    position = 0
-    while tag := _MARKUP.search(source, position):
-        if tag.start() > position:
-            yield _Characters(position, _unescaped(source[position : tag.start()]))
-        position = tag.end()
-        name = (tag["name"] or "").lower()
-        if tag["slash"]:
-            yield _Closing(tag.start(), name)
-        elif name:
-            yield _Opening(tag.start(), name, _attributes(tag["attributes"]))
-            if name in _VOID or tag["attributes"].endswith(("/", '"/')):
-                yield _Closing(tag.start(), name)
-            elif name in _RAW_TEXT_ENDS and (end := _RAW_TEXT_ENDS[name].search(source, position)):
-                position = end.start()
-    if position < len(source):
-        yield _Characters(position, _unescaped(source[position:]))
 
 
 def _attributes(written: str) -> dict[str, str]:

@@ -92,9 +92,8 @@ def _is_rule(line: Text) -> bool:
 def boxed_table(lines: list[Text]) -> Table | None:
     """A table whose cells lie between bars. Between two rules, the lines of a cell are joined."""
     written = [line for line in lines if not _is_rule(line)]
-    if len(written) < 2 or 4 * sum(bool(_BARS.search(w.content)) for w in written) < 3 * len(
-        written
-    ):
+    barred = sum(bool(_BARS.search(line.content)) for line in written)
+    if len(written) < 2 or 4 * barred < 3 * len(written):
         return None
     edges = max((_edges(line) for line in written), key=len)
     if not 3 <= len(edges) <= 100:

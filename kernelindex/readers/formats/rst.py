@@ -253,17 +253,13 @@ def _pipe_tables_as_code(tree: nodes.document, lines: list[str]) -> None:
     """A table in Markdown's style is a line block to docutils, up to the rule under its header."""
     for block in list(tree.findall(nodes.line_block)):
         start = block[0].line if block.children else None
-        if (
-            block.parent.tagname not in ("document", "section")
-            or not start
-            or " |" not in block[0].astext()
-        ):
+        is_at_top = block.parent.tagname in ("document", "section")
+        if not is_at_top or not start or " |" not in block[0].astext():
             continue
         rows = list(takewhile(str.strip, islice(lines, start - 1, None)))
         for part in block.parent.children[block.parent.index(block) + 1 :]:
-            if not isinstance(part, nodes.system_message) and (part.line or start) >= start + len(
-                rows
-            ):
+            is_below = (part.line or start) >= start + len(rows)
+            if is_below and not isinstance(part, nodes.system_message):
                 break
             part.children = []
         code = nodes.literal_block("", "\n".join(rows))

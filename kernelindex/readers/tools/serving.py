@@ -82,11 +82,8 @@ def is_vllm(snapshot: Snapshot) -> bool:
 
 
 def _is_run(row: ResultRow) -> bool:
-    fields = row.values.keys()
-    return fields >= {"completed", "output_throughput"} or fields >= {
-        "total_num_tokens",
-        "tokens_per_second",
-    }
+    signatures = ({"completed", "output_throughput"}, {"total_num_tokens", "tokens_per_second"})
+    return any(row.values.keys() >= fields for fields in signatures)
 
 
 def read(collector: Collector) -> Iterator[Figure]:

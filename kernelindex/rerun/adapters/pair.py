@@ -172,12 +172,9 @@ def local_files(text: str, recipe: Path) -> dict[str, str]:
 
 def _mentioned(tree: ast.Module, folder: Path, parent: PurePosixPath) -> Iterator[Path]:
     for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            modules = [alias.name for alias in node.names]
-        else:
-            modules = (
-                [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
-            )
+        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            modules = [node.module or ""]
         for top in (module.partition(".")[0] for module in modules):
             if (folder / f"{top}.py").is_file():
                 yield folder / f"{top}.py"

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import cycle
 
 from kernelindex.rerun.runtime.case import Entry
@@ -35,55 +36,50 @@ def interleaved(sides: Sequence[Side]) -> Iterator[list[Side]]:
         yield order[::-1]
 
 
+@dataclass
 class Round:
     """`comparison` names the stronger baseline that replaces the case's own, if one does."""
 
-    def __init__(
-        self,
-        session: Session,
-        checker: Worker,
-        number: int,
-        modes: Sequence[TimingMode],
-        comparison: str | None = None,
-    ) -> None:
-        self._session = session
-        self._checker = checker
-        self._number = number
-        self._modes = modes
-        self._comparison = comparison
-        self._effort = session.pool.options.effort
-        self._time_factor = _GPU_TIME_FACTOR if session.measurement.on_gpu else 1
+    session: Session
+    checker: Worker
+    number: int
+    modes: Sequence[TimingMode]
+    comparison: str | None = None
+
+    def __post_init__(self) -> None:
+        self._effort = self.session.pool.options.effort
+        self._time_factor = _GPU_TIME_FACTOR if self.session.measurement.on_gpu else 1
         self._runners: dict[Side, Worker] = {}
 
     def run(self, entries: dict[Side, Entry]) -> None:
         with ExitStack() as stack:
             for side, entry in entries.items():
-                self._runners[side] = stack.enter_context(self._session.runner(entry))
-            for workload in range(len(self._session.case.workloads)):
+                self._runners[side] = stack.enter_context(self.session.runner(entry))
+            for workload in range(len(self.session.case.workloads)):
                 for runner in self._runners.values():
-                    self._session.select(runner, workload)
+                    self.session.select(runner, workload)
                 self._warm_up(workload)
-                for mode in self._modes:
+                for mode in self.modes:
                     self._time(workload, mode)
             if "control" in self._runners:
                 self._record_load_and_settings()
 
     def _call(self, side: Side, workload: int, mode: TimingMode) -> CallRecord:
-        call = self._session.call(self._runners[side], workload, mode)
+        call = self.session.call(self._runners[side], workload, mode)
         if side == "candidate":
-            self._session.check_side_effects(call)
+            self.session.check_side_effects(call)
         return call
 
     def _warm_up(self, workload: int) -> None:
         """Call every side until none is still getting faster."""
         for side in self._runners:
-            self._call(side, workload, self._modes[0])  # this one may compile
+            self._call(side, workload, self.modes[0])  # this one may compile
         self._share_a_core()
         start = time.monotonic()
         previous = None
         while True:
             window = [
-                [self._call(side, workload, self._modes[0]) for side in self._runners]
+                [self._call(side, workload, self.modes[0]) for side in self._runners]
                 for _ in range(_WARM_UP_WINDOW)
             ]
             latest = [
@@ -103,7 +99,7 @@ class Round:
 
     def _share_a_core(self) -> None:
         """Cores differ in speed from moment to moment, so single-threaded sides share one."""
-        environment = self._session.measurement.environment
+        environment = self.session.measurement.environment
         if (
             environment["device"] == "cpu"
             and environment["threads"] == 1
@@ -139,7 +135,7 @@ class Round:
         ranked = sorted(calls, key=lambda call: call.reading["seconds"])
         for call in (*ranked[:2], random.choice(ranked[2:])):
             try:
-                self._session.verify(self._checker, self._runners[side], call)
+                self.session.verify(self.checker, self._runners[side], call)
             except FailedCheckError as fault:
                 detail = f"It passed the checks but failed while it was timed. {fault}"
                 raise FailedCheckError("timed_outputs", detail) from None
@@ -158,21 +154,21 @@ class Round:
     def _keep(
         self, side: Side, workload: int, mode: TimingMode, readings: list[dict[str, float]]
     ) -> None:
-        samples = Samples(side, workload, self._number, *mode, self._comparison)
+        samples = Samples(side, workload, self.number, *mode, self.comparison)
         for reading in readings:
             for name, value in reading.items():
                 getattr(samples, name).append(float(f"{value:.5g}"))
-        self._session.measurement.samples.append(samples)
+        self.session.measurement.samples.append(samples)
 
     def _record_throttling(self) -> None:
-        measurement, reasons = self._session.measurement, self._session.telemetry.throttling()
+        measurement, reasons = self.session.measurement, self.session.telemetry.throttling()
         if reasons is not None:
             measurement.throttling = sorted({*reasons, *(measurement.throttling or ())})
 
     def _record_load_and_settings(self) -> None:
-        measurement = self._session.measurement
-        if (processes := self._session.telemetry.usage().processes) is not None:
-            others = max(0, processes - len(self._session.pool.running))
+        measurement = self.session.measurement
+        if (processes := self.session.telemetry.usage().processes) is not None:
+            others = max(0, processes - len(self.session.pool.running))
             measurement.load.append(Load("during", other_processes=others))
         if "settings" not in measurement.environment:
             described = {side: runner.ask("describe")[0] for side, runner in self._runners.items()}

@@ -60,24 +60,20 @@ def read_times(worker: Worker, reply: Message) -> dict[str, float]:
     return {name: max(reply[name], _SHORTEST_SECONDS * (name == "seconds")) for name in times}
 
 
+@dataclass
 class Session:
     """The state that the correctness checks and the timing rounds of one case share."""
 
-    def __init__(
-        self,
-        case: Case,
-        pool: WorkerPool,
-        measurement: Measurement,
-        telemetry: Telemetry,
-        progress: Progress,
-    ) -> None:
+    case: Case
+    pool: WorkerPool
+    measurement: Measurement
+    telemetry: Telemetry
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        case, pool, measurement = self.case, self.pool, self.measurement
         assert case.candidate
-        self.case = case
         self.candidate = case.candidate
-        self.pool = pool
-        self.measurement = measurement
-        self.telemetry = telemetry
-        self.progress = progress
         self.mode = TimingMode("events" if measurement.on_gpu else "host", "cold")
         self.analyses: list[Message] = []  # the checker's, by workload
         self.zeroed_outputs = False
