@@ -103,10 +103,7 @@ _allow_read_option = click.option(
     help=f"For each claim. Default: {Options.timeout:g}.",
 )
 @click.option(
-    "--memory",
-    type=float,
-    metavar="GB",
-    help="Host memory for the workers. Default: 80% of it.",
+    "--memory", type=float, metavar="GB", help="Host memory for the workers. Default: 80% of it."
 )
 @click.option(
     "--compile/--no-compile",

@@ -6,15 +6,8 @@ import click
 
 from kernelindex.cli.options import as_of_option, db_option, json_option, open_index
 from kernelindex.cli.output import heading, labelled, print_records, say, table, warn
+from kernelindex.model import wording
 from kernelindex.model.claim import Claim, Record
-from kernelindex.model.wording import (
-    counted,
-    figure_text,
-    hardware_text,
-    shape_text,
-    statement,
-    unofficial_text,
-)
 from kernelindex.search import Results
 from kernelindex.search.compare import Comparison
 from kernelindex.search.ordering import SORTS
@@ -105,17 +98,17 @@ def _print_results(results: Results, limit: int | None, flat: bool, facets: bool
         say()
     shown = f"; showing {limit:,} (--limit 0 shows all)" if limit and limit < count else ""
     grouped = "" if count == results.total else f" in {count:,} results"
-    warn(f"{counted(results.total, 'claim')}{grouped}{shown}.")
+    warn(f"{wording.counted(results.total, 'claim')}{grouped}{shown}.")
 
 
 def _print_claim(claim: Claim, sweep: Sweep | None = None) -> None:
     where = claim.provenance
     status = None if claim.status == "current" else claim.status
     tags: list[str | None] = [status, *(_tags(sweep) if sweep else (claim.verdict, *claim.flags))]
-    tags.append(unofficial_text(claim))
+    tags.append(wording.unofficial_text(claim))
     if claim.corrections or where.method == "manual":
         tags.append("edited here")
-    lines = [(claim.id, statement(claim, rounded=True))]
+    lines = [(claim.id, wording.statement(claim, rounded=True))]
     if sweep:
         spread = f": {spread_text(sweep.spread, claim.value_unit)}" if sweep.spread else ""
         lines.append(("", f"Typical of {sweep.count:,} in series:{sweep.series}{spread}"))
@@ -168,12 +161,12 @@ def _comparison_rows(comparison: Comparison) -> list[list[str]]:
     rows: dict[str, list[str | None]] = {
         "id": [claim.id for claim in claims],
         "subject": [claim.subject for claim in claims],
-        "figure": [figure_text(claim, rounded=True) for claim in claims],
+        "figure": [wording.figure_text(claim, rounded=True) for claim in claims],
         "metric": [claim.metric for claim in claims],
         "baseline": [claim.baseline for claim in claims],
-        "GPU": [hardware_text(claim) for claim in claims],
+        "GPU": [wording.hardware_text(claim) for claim in claims],
         "dtype": [claim.dtype for claim in claims],
-        "shape": [shape_text(claim.shape) for claim in claims],
+        "shape": [wording.shape_text(claim.shape) for claim in claims],
         "source": [claim.provenance.source for claim in claims],
         "findings": [", ".join(claim.flags) or "none" for claim in claims],
         "verdict": [claim.verdict or "not rerun" for claim in claims],

@@ -11,11 +11,7 @@ from kernelindex.index.indexing import finish_indexing, index_snapshot
 from kernelindex.index.parallel import ReadAhead
 from kernelindex.index.renames import FormerNames, apply_renames
 from kernelindex.model.claim import Record
-from kernelindex.model.errors import (
-    FetchError,
-    InputError,
-    UnrecognisedFormatError,
-)
+from kernelindex.model.errors import FetchError, InputError, UnrecognisedFormatError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Hints, Snapshot

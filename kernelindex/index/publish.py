@@ -22,15 +22,8 @@ from kernelindex.model.snapshot import Hints
 from kernelindex.search import Searcher
 from kernelindex.sources.urls import clean_link, has_secret, present_name, present_work
 from kernelindex.store import Store
+from kernelindex.store.transfer import lines
 from kernelindex.store.transfer.dump import dump
-from kernelindex.store.transfer.lines import (
-    ClaimLine,
-    CorrectionLine,
-    DocumentLine,
-    Line,
-    RerunLine,
-    VersionLine,
-)
 from kernelindex.store.transfer.load import load
 
 FILE_NAME = "kernelindex.db"
@@ -90,7 +83,7 @@ def _check_replaceable(store: Store, target: Path) -> None:
             raise InputError(f"{target} is an index in use. Publish to another folder.")
 
 
-def _is_public(version: VersionLine) -> bool:
+def _is_public(version: lines.VersionLine) -> bool:
     origin, feed = version.origin, version.hints.context.get("feed")
     if not origin.shareable or origin.uncommitted or origin.document.startswith(("file:", "git:")):
         return False
@@ -101,7 +94,7 @@ def _is_public(version: VersionLine) -> bool:
     return not (asked and has_secret(asked))
 
 
-def _public_version(version: VersionLine, branches: list[str | None]) -> VersionLine:
+def _public_version(version: lines.VersionLine, branches: list[str | None]) -> lines.VersionLine:
     origin = version.origin
     fields = {name: getattr(origin, name) for name in _ORIGIN}
     if origin.kind in ("web", "feed", "paper", "manual"):
@@ -112,7 +105,7 @@ def _public_version(version: VersionLine, branches: list[str | None]) -> Version
         }
     # A branch's name may be private, and so may a scope, which can be an earlier name.
     branch = f"branch-{branches.index(version.branch) + 1}"
-    return VersionLine(
+    return lines.VersionLine(
         **version.model_dump(include=_VERSION),
         origin=Origin(**fields, branch=origin.branch and branch),
         branch=version.branch and branch,
@@ -141,10 +134,10 @@ class _PublicLines:
         self._kept: set[str] = set()
         self._claims = 0
 
-    def of(self, stream: Iterable[Line]) -> Iterator[Line]:
+    def of(self, stream: Iterable[lines.Line]) -> Iterator[lines.Line]:
         return filter(None, map(self._public, stream))
 
-    def _public(self, line: Line) -> Line | None:
+    def _public(self, line: lines.Line) -> lines.Line | None:
         if line.type == "document":
             return self._document(line)
         if line.type == "series" and self._versions:
@@ -152,17 +145,17 @@ class _PublicLines:
         if line.type == "claim":
             return self._claim(line)
         if line.type == "rerun" and line.rerun.claim_id in self._kept:
-            return RerunLine(type="rerun", rerun=public_rerun(line.rerun))
+            return lines.RerunLine(type="rerun", rerun=public_rerun(line.rerun))
         if line.type == "correction" and line.claim_id in self._kept:
             correction = Correction(**line.correction.model_dump(include=_CORRECTION))
-            return CorrectionLine(
+            return lines.CorrectionLine(
                 type="correction", uid=line.uid, claim_id=line.claim_id, correction=correction
             )
         if line.type == "end":
             return line.model_copy(update={"claims": self._claims})
         return line if line.type == "header" else None
 
-    def _document(self, line: DocumentLine) -> Line | None:
+    def _document(self, line: lines.DocumentLine) -> lines.Line | None:
         public = {n: version for n, version in enumerate(line.versions) if _is_public(version)}
         self._versions = {old: new for new, old in enumerate(public)}
         self._is_cut, self._kept = len(public) < len(line.versions), set()
@@ -174,7 +167,7 @@ class _PublicLines:
         branches = list(dict.fromkeys(version.branch for version in public.values()))
         versions = [_public_version(version, branches) for version in public.values()]
         scope = id_scope(versions[-1].origin.document)
-        return DocumentLine(type="document", scope=scope, versions=versions)
+        return lines.DocumentLine(type="document", scope=scope, versions=versions)
 
     def _context(self, context: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -184,7 +177,7 @@ class _PublicLines:
             or (key in _GIVEN_CONTEXT and _is_plain(value))
         }
 
-    def _claim(self, line: ClaimLine) -> Line | None:
+    def _claim(self, line: lines.ClaimLine) -> lines.Line | None:
         if line.version not in self._versions or line.id in self._hidden:
             return None
         self._claims += 1

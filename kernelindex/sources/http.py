@@ -18,20 +18,8 @@ from kernelindex.model.errors import FetchError, LimitError, OfflineError
 from kernelindex.model.limits import MAX_FILE_BYTES, MIB
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.origin import is_web_link
+from kernelindex.sources import hosts
 from kernelindex.sources.cache import DownloadCache
-from kernelindex.sources.hosts import (
-    GITHUB_TOKEN,
-    HF_TOKEN,
-    HostLookup,
-    Throttle,
-    Token,
-    is_private,
-    is_wholly_private,
-    no_lookup,
-    rate_limit_error,
-    system_lookup,
-    token_for,
-)
 from kernelindex.sources.urls import hide_credentials
 
 _ATTEMPTS = 4
@@ -51,7 +39,7 @@ class StatusError(FetchError):
     def __init__(self, url: str, status: int) -> None:
         remedy = "Try again later." if status in _PASSING_FAULTS else "Check the address."
         # The Hub answers 401 alike for a gated, a private and a misspelt repository.
-        if status in (401, 403) and token_for(url) is HF_TOKEN:
+        if status in (401, 403) and hosts.token_for(url) is hosts.HF_TOKEN:
             remedy = (
                 "If it is gated or private, get access on its page and set HF_TOKEN to a valid "
                 "token of that account. Otherwise check the address."
@@ -99,14 +87,14 @@ class Fetcher(AbstractContextManager["Fetcher"]):
         self,
         transport: httpx.BaseTransport | None = None,
         *,
-        resolve: HostLookup | None = None,
+        resolve: hosts.HostLookup | None = None,
         note: Note = ignore,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         # A given transport decides for itself where names lead, and so does a proxy.
-        self._resolve = resolve or (no_lookup if transport else system_lookup)
+        self._resolve = resolve or (hosts.no_lookup if transport else hosts.system_lookup)
         self._connects_directly = transport is None and not urllib.request.getproxies()
-        self._throttle = Throttle(note, sleep)
+        self._throttle = hosts.Throttle(note, sleep)
         self._cache = DownloadCache()
         self._reached: set[bytes] = set()
         self._opened_by_token: set[str] = set()
@@ -137,13 +125,13 @@ class Fetcher(AbstractContextManager["Fetcher"]):
         """
         target = _parse(url).copy_merge_params(params) if params else _parse(url)
         previous = httpx.URL(linked_from) if linked_from else None
-        token = token_for(str(previous or target))
+        token = hosts.token_for(str(previous or target))
         has_token = bool(token and token.value)
         for _ in range(_MAX_REDIRECTS + 1):
             if previous is not None:
                 self._refuse_private_hop(previous, target)
             # Once another site has chosen the address, the token stays at home.
-            token = token if token_for(str(target)) is token else None
+            token = token if hosts.token_for(str(target)) is token else None
             outcome = self._request_with_retries(target, accept, limit, token, retry)
             if isinstance(outcome, Response):
                 if has_token:
@@ -177,19 +165,18 @@ class Fetcher(AbstractContextManager["Fetcher"]):
 
     def is_private(self, url: str) -> bool:
         """Whether the URL leads to this machine or its own network, or was read with a token."""
-        return url in self._opened_by_token or is_private(_parse(url).host, self._resolve)
+        return url in self._opened_by_token or hosts.is_private(_parse(url).host, self._resolve)
 
     def _refuse_private_hop(self, source: httpx.URL, target: httpx.URL) -> None:
-        if is_private(target.host, self._resolve) and not is_wholly_private(
-            source.host, self._resolve
-        ):
+        leads_inside = hosts.is_private(target.host, self._resolve)
+        if leads_inside and not hosts.is_wholly_private(source.host, self._resolve):
             raise FetchError(
                 f"{_shown(source)}: leads to the private address {target.host}, which is not "
                 "followed. If you trust it, name that address yourself."
             )
 
     def _request_with_retries(
-        self, url: httpx.URL, accept: str, limit: int, token: Token | None, retry: bool
+        self, url: httpx.URL, accept: str, limit: int, token: hosts.Token | None, retry: bool
     ) -> Response | httpx.URL:
         attempt = 0
         while True:
@@ -207,7 +194,7 @@ class Fetcher(AbstractContextManager["Fetcher"]):
                 if error.status not in _PASSING_FAULTS:
                     raise
                 if is_last and error.status == 429:
-                    raise self._throttle.give_up(url, rate_limit_error(url)) from error
+                    raise self._throttle.give_up(url, hosts.rate_limit_error(url)) from error
                 if is_last:
                     if error.status != 500:  # which is about one document, not the host
                         self._throttle.failed(url)
@@ -222,7 +209,7 @@ class Fetcher(AbstractContextManager["Fetcher"]):
             self._throttle.hold_off(url, 2 ** (attempt - 1))
 
     def _request(
-        self, url: httpx.URL, accept: str, limit: int, token: Token | None
+        self, url: httpx.URL, accept: str, limit: int, token: hosts.Token | None
     ) -> Response | httpx.URL:
         """The response, or where it redirects to."""
         headers = {"accept": accept}
@@ -243,7 +230,7 @@ class Fetcher(AbstractContextManager["Fetcher"]):
                 return Response(address, cached.headers, cached.data)
             if response.has_redirect_location:
                 return _parse(response.headers["location"], base=url)
-            if status == 401 and token is GITHUB_TOKEN and token.value:
+            if status == 401 and token is hosts.GITHUB_TOKEN and token.value:
                 raise FetchError("GitHub refused GITHUB_TOKEN. Renew it or unset it.")
             if status != 200:
                 # GitHub also answers 403 when a rate limit is reached.
@@ -255,7 +242,7 @@ class Fetcher(AbstractContextManager["Fetcher"]):
         return Response(address, received, data)
 
     def _unreachable(self, url: httpx.URL, reason: str) -> FetchError:
-        kind = FetchError if self._reached or is_private(url.host) else OfflineError
+        kind = FetchError if self._reached or hosts.is_private(url.host) else OfflineError
         error = kind(f"Cannot reach {url.host}: {reason}. Check the address and your network.")
         return self._throttle.give_up(url, error)
 

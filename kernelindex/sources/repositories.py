@@ -10,18 +10,10 @@ from pathlib import Path
 from kernelindex.model.errors import FetchError, InputError, LimitError
 from kernelindex.model.origin import Origin
 from kernelindex.model.snapshot import Snapshot, after_all_others, by_date_alone
-from kernelindex.sources import git
+from kernelindex.sources import git, selection
 from kernelindex.sources.items import Absences, FileList, Found, Item, Listing, Resolver
 from kernelindex.sources.remote import GITHUB, LFS_POINTER, Remote, parse_remote
 from kernelindex.sources.revision import Clone, Revision, Unhosted
-from kernelindex.sources.selection import (
-    beside,
-    candidates_under,
-    inputs_of,
-    is_candidate,
-    paper_reader,
-    sibling_reader,
-)
 from kernelindex.sources.urls import hide_credentials
 
 
@@ -46,7 +38,7 @@ def committed_items(
     elif under and not any(path.startswith(f"{under}/") for path in files):
         raise InputError(f"{clone.home}: has no '{under}' at commit {sha[:12]}.")
     else:
-        for path in candidates_under(under, files):
+        for path in selection.candidates_under(under, files):
             yield Found(path, partial(_load, revision, path, resolver))
     yield from absences(clone, revision, under)
 
@@ -75,11 +67,11 @@ def absences(clone: Clone, revision: Revision, under: str) -> Iterator[Item]:
         return _deleted(
             replace(revision, commit=later, follows=by_date_alone),
             under,
-            lambda path: path in listed or not is_candidate(path),
+            lambda path: path in listed or not selection.is_candidate(path),
         )
 
     yield Absences(revision.document(under), ended, after_all_others)
-    own = FileList(commit.sha, commit.date, list(filter(is_candidate, files)))
+    own = FileList(commit.sha, commit.date, list(filter(selection.is_candidate, files)))
     yield Listing(clone.home.document(""), own, follows, deleted_since)
 
 
@@ -103,7 +95,7 @@ def _history(clone: Clone, tip: Revision, under: str, resolver: Resolver) -> Ite
     versions: defaultdict[str, list[Item]] = defaultdict(list)
     for commit, changes in clone.repository.history(tip.commit.sha):
         deleted = {change.path: change.deleted for change in changes}
-        paths = [under] if under in deleted else candidates_under(under, deleted)
+        paths = [under] if under in deleted else selection.candidates_under(under, deleted)
         if not paths:
             continue
         revision = clone.revision(commit, tip.branch or "HEAD", is_newest=False)
@@ -153,9 +145,9 @@ def named_file(revision: Revision, main: Snapshot) -> Iterator[Found]:
     yield Found.of(main)
     path = main.origin.path or ""
     if path.endswith(".tex"):
-        for name in inputs_of(main.data, sibling_reader(path, revision.read)):
-            if included := beside(path, name):
-                sibling = paper_reader(included, path, revision.read)
+        for name in selection.inputs_of(main.data, selection.sibling_reader(path, revision.read)):
+            if included := selection.beside(path, name):
+                sibling = selection.paper_reader(included, path, revision.read)
                 yield Found.of(replace(revision.snapshot(included), sibling=sibling), named=False)
 
 

@@ -8,12 +8,7 @@ from kernelindex.model.ids import id_scope
 from kernelindex.model.origin import Origin
 from kernelindex.store.codes import to_json
 from kernelindex.store.statuses import DOCUMENT_CLAIMS
-from kernelindex.store.versions import (
-    branch_of,
-    save_version,
-    sort_key_of,
-    versions_of,
-)
+from kernelindex.store.versions import branch_of, save_version, sort_key_of, versions_of
 
 
 def find_document(connection: sqlite3.Connection, name: str) -> int | None:

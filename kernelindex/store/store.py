@@ -183,8 +183,7 @@ class Store(Database):
     def documents(self, prefix: str = "") -> list[str]:
         """List the names of the documents that start with `prefix`."""
         found = self.connection.execute(
-            "SELECT name FROM documents WHERE name >= ?1 AND name < ?1 || char(1114111)",
-            (prefix,),
+            "SELECT name FROM documents WHERE name >= ?1 AND name < ?1 || char(1114111)", (prefix,)
         )
         return [name for (name,) in found]
 

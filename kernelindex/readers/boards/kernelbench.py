@@ -11,12 +11,7 @@ from kernelindex.model.notes import Note
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.vocabulary import operation_of
 from kernelindex.readers.base import Reader
-from kernelindex.readers.boards.json_values import (
-    changed_format,
-    first_value,
-    positive_at,
-    text_at,
-)
+from kernelindex.readers.boards.json_values import changed_format, first_value, positive_at, text_at
 from kernelindex.readers.formats.json import json_pointer, load_json
 from kernelindex.readers.tables.series import SeriesPool, Skipped, spread_of
 from kernelindex.readers.text import decode

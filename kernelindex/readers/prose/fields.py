@@ -6,22 +6,9 @@ from typing import Any
 
 from kernelindex.model.gpus import GpuMention, Hardware, find_gpus
 from kernelindex.model.vocabulary import find_dtypes, parse_dtype
+from kernelindex.readers.lexicon import names
 from kernelindex.readers.lexicon.baselines import baselines_in, listed_baselines
 from kernelindex.readers.lexicon.hardware import one_hardware
-from kernelindex.readers.lexicon.names import (
-    ADVERBS,
-    AUXILIARIES,
-    NEWS_DATE,
-    PREPOSITIONS,
-    REPORTING_VERBS,
-    Named,
-    is_generic,
-    is_short_name,
-    looks_like_name,
-    name_at,
-    name_ending,
-    only_one,
-)
 from kernelindex.readers.lexicon.quantities import find_quantities
 from kernelindex.readers.lexicon.scope import stated_in
 from kernelindex.readers.lexicon.sentences import without_asides
@@ -41,8 +28,8 @@ _AT_OTHER_SIZE = re.compile(r"[^,;]{0,24}? (?:at|for) [0-9]")  # "... at length 
 _ON_GPU = re.compile(r"^[^,;]{0,24} on (?:an? |the )?(?:NVIDIA|Nvidia|CUDA|ROCm|GPUs?)\b")
 _BESIDE = 40  # characters
 
-_VERBS = Words(REPORTING_VERBS, AUXILIARIES)
-_BEFORE_VERB = Words(ADVERBS, AUXILIARIES, "able to, which, that, to")
+_VERBS = Words(names.REPORTING_VERBS, names.AUXILIARIES)
+_BEFORE_VERB = Words(names.ADVERBS, names.AUXILIARIES, "able to, which, that, to")
 _BEFORE_NAME = word_list("prose.before_name")
 _SUBJECT_PRONOUNS = word_list("prose.subject_pronouns")
 _BEFORE_BASELINE = Words(VERSUS, FROM, "than, than the, over the, compared to the")
@@ -65,10 +52,7 @@ _STATISTICS = {
 _STATISTIC_WORDS = Words(*_STATISTICS.values())
 _PERCENTILE = re.compile(r"(?i)(?<![a-z0-9])p(50|75|90|95|99(?:\.9)?)\b|\b(9[059])th[ -]percentile")
 _BEST = word_list("prose.best")
-_PASSES = {
-    "forward": word_list("prose.forward"),
-    "backward": word_list("prose.backward"),
-}
+_PASSES = {"forward": word_list("prose.forward"), "backward": word_list("prose.backward")}
 
 
 class SentenceFields:
@@ -101,7 +85,7 @@ class SentenceFields:
         return facts
 
     @cached_property
-    def _baselines(self) -> list[Named]:
+    def _baselines(self) -> list[names.Named]:
         return baselines_in(self._sentence)
 
     @cached_property
@@ -112,7 +96,7 @@ class SentenceFields:
             text = baseline.blanked_in(text)
         return find_gpus(text)
 
-    def _baseline_of(self, mention: Mention) -> Named | None:
+    def _baseline_of(self, mention: Mention) -> names.Named | None:
         members = mention.list_members
         first, last = members[0], members[-1]
         start, end = first.start, last.end
@@ -126,14 +110,14 @@ class SentenceFields:
             return later[0]
         return earlier[-1] if earlier else self._closing_baseline()
 
-    def _closing_baseline(self) -> Named | None:
+    def _closing_baseline(self) -> names.Named | None:
         """A baseline that ends the sentence and so covers every clause: "..., compared to X"."""
         if len(self._baselines) != 1:
             return None
         ahead = self._sentence[: self._baselines[0].start]
         return self._baselines[0] if _CLOSING_COMPARISON.search(ahead[-40:]) else None
 
-    def _own_among_listed(self, baseline: Named, mention: Mention) -> Named:
+    def _own_among_listed(self, baseline: names.Named, mention: Mention) -> names.Named:
         """Pairs listed figures with listed baselines: "beats A and B by 2x and 3x"."""
         baselines, members = listed_baselines(self._sentence, baseline), mention.list_members
         return baselines[members.index(mention)] if len(baselines) == len(members) else baseline
@@ -216,7 +200,7 @@ def _label_name(text: str) -> str | None:
 
     Before a whole sentence, a label is a slogan unless it is spelled like a product's name.
     """
-    text = NEWS_DATE.sub("", text)
+    text = names.NEWS_DATE.sub("", text)
     label = _LABEL.match(text)
     if label is None or _VERBS.occur_in(label[1]):
         return None
@@ -238,14 +222,14 @@ def is_baseline_figure(mention: Mention) -> bool:
 
 def name_beside(mention: Mention) -> str | None:
     """The name next to a figure: "74 ms for SDPA", "9 tok/s (llama.cpp)", "vs. TGI's 3 req/s"."""
-    ahead = None if mention.follows(_BEFORE_BASELINE) else name_ending(mention.before_hedges)
+    ahead = None if mention.follows(_BEFORE_BASELINE) else names.name_ending(mention.before_hedges)
     if ahead and _PRODUCT_NAME.search(ahead.name) and VERSUS.occur_in(mention.own_before):
         return _clean_name(ahead.name)
     gap = re.match(
         r" ?(?:\(|(?:achieved |reached )?(?:for|in|of|with|using|by|from) )?", mention.own_after
     )
-    named = name_at(mention.own_after, gap.end() if gap else 0)
-    return _clean_name(named.name) if named and looks_like_name(named.name) else None
+    named = names.name_at(mention.own_after, gap.end() if gap else 0)
+    return _clean_name(named.name) if named and names.looks_like_name(named.name) else None
 
 
 def _opening_name(text: str) -> str | None:
@@ -257,23 +241,23 @@ def _opening_name(text: str) -> str | None:
 def _name_before_verb(text: str) -> str | None:
     """The name before a verb, passing over a phrase such as "on H100" or "with CUDA graphs"."""
     for _ in range(3):
-        named = name_ending(text)
+        named = names.name_ending(text)
         if named is None:
             return None
         ahead = re.sub(r"(?i)\b(?:the|an?) $", "", text[: named.start])
-        preposition = PREPOSITIONS.closing(ahead)
+        preposition = names.PREPOSITIONS.closing(ahead)
         if preposition is None:
             return _clean_name(named.name) if _is_proper(named.name) else None
         text = ahead[: preposition.start()]
         is_possessive = preposition[0] == "of" and closing_measure(text)
-        if is_possessive and looks_like_name(named.name):
+        if is_possessive and names.looks_like_name(named.name):
             return _clean_name(named.name)
     return None
 
 
 def _is_proper(phrase: str) -> bool:
     is_brief = len(phrase.split()) <= _MAX_PLAIN_WORDS
-    return bool(_PRODUCT_NAME.search(phrase)) or (is_brief and looks_like_name(phrase))
+    return bool(_PRODUCT_NAME.search(phrase)) or (is_brief and names.looks_like_name(phrase))
 
 
 def _clean_name(phrase: str) -> str | None:
@@ -283,16 +267,16 @@ def _clean_name(phrase: str) -> str | None:
         name = clause[1]
     gpus = find_gpus(name)
     is_gpu = bool(gpus) and len(name) - (gpus[0].end - gpus[0].start) <= _MAX_AROUND_GPU
-    if is_gpu or name.partition(" ")[0] in PREPOSITIONS or name in ("CPU", "GPU"):
+    if is_gpu or name.partition(" ")[0] in names.PREPOSITIONS or name in ("CPU", "GPU"):
         return None
     if (
-        is_generic(name)
+        names.is_generic(name)
         or closing_measure(name)
         or parse_dtype(name)
         or name.partition(" ")[0] in _SUBJECT_PRONOUNS
     ):
         return None
-    return name if is_short_name(name) and not find_quantities(name) else None
+    return name if names.is_short_name(name) and not find_quantities(name) else None
 
 
 def statistic_of(mention: Mention) -> str | None:
@@ -326,12 +310,12 @@ def pass_of(mention: Mention) -> str | None:
     words = re.split(r"[,;(]|\band\b", mention.own_after)[0]
     for text in (words, re.split(r"[,;)]|\band\b", mention.own_before)[-1]):
         if named := [name for name, spellings in _PASSES.items() if spellings.occur_in(text)]:
-            return only_one(named)
+            return names.only_one(named)
     return None
 
 
 def baseline_dtype(baseline: str | None) -> str | None:
-    return only_one(find_dtypes(baseline or ""))
+    return names.only_one(find_dtypes(baseline or ""))
 
 
 def _statistic_in(text: str) -> str | None:

@@ -10,17 +10,8 @@ from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.vocabulary import find_dtypes
 from kernelindex.readers.formats.data_files import open_grid
 from kernelindex.readers.formats.json import looks_like_json
+from kernelindex.readers.tools import rows
 from kernelindex.readers.tools.collector import CPU_ONLY, Collector, hardware_of
-from kernelindex.readers.tools.rows import (
-    Lines,
-    ResultRow,
-    grid_rows,
-    has_columns,
-    has_keys,
-    json_rows,
-    pipe_cells,
-    pipe_rows,
-)
 
 _SETTINGS = (
     *("backends", "n_gpu_layers", "n_cpu_moe", "flash_attn", "type_k", "type_v", "n_batch"),
@@ -50,21 +41,21 @@ _BUILD_LINE = re.compile(r"\bbuild: ([0-9a-f]{7,40}) \(")
 
 
 def recognises(snapshot: Snapshot) -> bool:
-    return has_keys(snapshot, "build_commit", "avg_ts") or has_columns(
+    return rows.has_keys(snapshot, "build_commit", "avg_ts") or rows.has_columns(
         snapshot, "build_commit", "avg_ts"
     )
 
 
 def read(collector: Collector) -> Iterator[Figure]:
     if looks_like_json(collector.snapshot):
-        tests = json_rows(collector.snapshot, lambda row: "avg_ts" in row.values)
+        tests = rows.json_rows(collector.snapshot, lambda row: "avg_ts" in row.values)
     else:
-        tests = grid_rows(open_grid(collector.snapshot), collector.note)
+        tests = rows.grid_rows(open_grid(collector.snapshot), collector.note)
     for test in tests:
         yield from _figures(test, collector)
 
 
-def _is_cpu_run(test: ResultRow) -> bool:
+def _is_cpu_run(test: rows.ResultRow) -> bool:
     """Whether the build has no GPU backend. `n_gpu_layers` cannot tell: its default is 99."""
     if backends := test.text("backends"):
         return set(re.split(r"[,/ ]+", backends.upper())) <= {"CPU", "BLAS", "RPC", "OPENBLAS"}
@@ -72,7 +63,7 @@ def _is_cpu_run(test: ResultRow) -> bool:
     return bool(flags) and not any(flags.values())
 
 
-def _hardware(test: ResultRow) -> Hardware | None:
+def _hardware(test: rows.ResultRow) -> Hardware | None:
     """The GPU. All visible devices are listed, so they are counted only if layers are split."""
     devices = re.split(r"(?:, |/)(?![^()]*\))", test.text("gpu_info"))
     hardware = hardware_of(devices)
@@ -82,7 +73,7 @@ def _hardware(test: ResultRow) -> Hardware | None:
     return hardware
 
 
-def _figures(test: ResultRow, collector: Collector) -> Iterator[Figure]:
+def _figures(test: rows.ResultRow, collector: Collector) -> Iterator[Figure]:
     shape = test.shape(_LENGTHS)
     phases = {"input_len": "prompt processing", "output_len": "generation"}
     measure = " and ".join(phase for axis, phase in phases.items() if axis in shape)
@@ -109,15 +100,15 @@ def _figures(test: ResultRow, collector: Collector) -> Iterator[Figure]:
     yield from test.figure("avg_ts", series, key, shape, details)
 
 
-def read_console(lines: Lines, collector: Collector) -> Iterator[Figure]:
+def read_console(lines: rows.Lines, collector: Collector) -> Iterator[Figure]:
     for test in _printed_tests(lines):
         yield from _figures(test, collector)
 
 
-def _printed_tests(lines: Lines) -> Iterator[ResultRow]:
+def _printed_tests(lines: rows.Lines) -> Iterator[rows.ResultRow]:
     """The rows of each table, with the devices listed above it and the build below it."""
     devices: dict[str, str] = {}
-    waiting: list[ResultRow] = []
+    waiting: list[rows.ResultRow] = []
     for at, (_, text) in enumerate(lines):
         if found := _DEVICE_LINE.search(text):
             index = found[1] or found[2] or "0"
@@ -133,14 +124,14 @@ def _printed_tests(lines: Lines) -> Iterator[ResultRow]:
     yield from waiting
 
 
-def _table_tests(lines: Lines, at: int, devices: str) -> Iterator[ResultRow]:
-    names = pipe_cells(lines[at][1])
+def _table_tests(lines: rows.Lines, at: int, devices: str) -> Iterator[rows.ResultRow]:
+    names = rows.pipe_cells(lines[at][1])
     names = names[names.index("model") if "model" in names else 0 :]
-    for line, cells in pipe_rows(lines, at, len(names)):
+    for line, cells in rows.pipe_rows(lines, at, len(names)):
         values = {_COLUMNS.get(name, name): cell for name, cell in zip(names, cells, strict=True)}
         for field, pattern in _TEST_LENGTHS.items():
             if length := re.search(pattern, values["test"]):
                 values[field] = length[1]
         if rate := _RATE.fullmatch(values["t/s"].strip("* ")):
             values["avg_ts"], values["stddev_ts"] = rate[1], rate[2]
-        yield ResultRow({**values, "gpu_info": devices}, line)
+        yield rows.ResultRow({**values, "gpu_info": devices}, line)

@@ -19,12 +19,7 @@ from pydantic import (
 
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.adapters.locations import Location
-from kernelindex.rerun.adapters.parsing import (
-    RelativePath,
-    parse_json,
-    read_source,
-    validate,
-)
+from kernelindex.rerun.adapters.parsing import RelativePath, parse_json, read_source, validate
 
 Dtype = Literal[
     "float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2",

@@ -11,17 +11,11 @@ from pydantic import BaseModel, Field
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.model.vocabulary import canonical_axis
+from kernelindex.rerun.adapters import parsing
 from kernelindex.rerun.adapters.base import EntryFiles
 from kernelindex.rerun.adapters.claimed import claimed_from, label
 from kernelindex.rerun.adapters.drivers import driver
 from kernelindex.rerun.adapters.locations import Folder, Location
-from kernelindex.rerun.adapters.parsing import (
-    cpu_environment,
-    read_source,
-    require_names,
-    top_level_names,
-    validate,
-)
 from kernelindex.rerun.runtime.case import Case, Claimed, Entry, Protocol, Tolerance, Workload
 
 TASK_FILE = "task.yml"
@@ -119,7 +113,7 @@ def _load_yaml(location: Location, path: str) -> Any:
 
 
 def _read_task(location: Location, path: str) -> _Task:
-    task = validate(_Task, _load_yaml(location, path), location.describe(path))
+    task = parsing.validate(_Task, _load_yaml(location, path), location.describe(path))
     if task.multi_gpu:
         raise InputError(f"{location.describe(path)}: needs several GPUs, and a rerun uses one.")
     return task
@@ -128,7 +122,7 @@ def _read_task(location: Location, path: str) -> _Task:
 def _task_of(board: str, location: Location) -> str:
     for path in map(PurePosixPath, location.files("problems")):
         if len(path.parts) == 2 and path.suffix == ".yaml":
-            listed = validate(
+            listed = parsing.validate(
                 _Competition, _load_yaml(location, str(path)), location.describe(str(path))
             )
             for problem in listed.problems:
@@ -170,10 +164,10 @@ def _case(
         if file.source != _SUBMISSION
     }
     files = {name: location.text(source) for name, source in sources.items()}
-    files["submission.py"] = read_source(solution)
+    files["submission.py"] = parsing.read_source(solution)
     reference = files.get("reference.py", "")
-    require_names(reference, f"reference.py of {where}", "generate_input", "ref_kernel")
-    require_names(files["submission.py"], str(solution), "custom_kernel")
+    parsing.require_names(reference, f"reference.py of {where}", "generate_input", "ref_kernel")
+    parsing.require_names(files["submission.py"], str(solution), "custom_kernel")
     # The evaluation script is only read, to learn how it times.
     protocol = _protocol(files.pop(task.config.main, ""))
     sources.pop(task.config.main, None)
@@ -199,7 +193,7 @@ def _case(
         tolerance=tolerance or Tolerance(),
         other_answers=None if tolerance else own_checker,
         protocol=protocol,
-        cpu_environment=cpu_environment(files["submission.py"]),
+        cpu_environment=parsing.cpu_environment(files["submission.py"]),
         differences=("The service's seeds are secret, so the input values differ.",),
     )
 
@@ -222,7 +216,7 @@ def _protocol(script: str) -> Protocol | None:
 def _tolerance(reference: ast.Module, claimed: Claimed) -> Tolerance | None:
     """The bounds given to the stock checker, or None if the task has a checker of its own."""
     checkers = [
-        node for node in reference.body if "check_implementation" in top_level_names([node])
+        node for node in reference.body if "check_implementation" in parsing.top_level_names([node])
     ]
     match checkers:
         case [*_, ast.Assign(value=ast.Call(func=ast.Name(id="make_match_reference")) as call)]:

@@ -8,13 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue, PositiveFloat, ValidationError
 
 from kernelindex.model.errors import InputError
+from kernelindex.rerun.adapters import parsing
 from kernelindex.rerun.adapters.claimed import label
-from kernelindex.rerun.adapters.parsing import (
-    first_problem,
-    parse_python,
-    read_source,
-    top_level_names,
-)
 from kernelindex.rerun.runtime.case import (
     Aggregate,
     Case,
@@ -60,8 +55,8 @@ def pair_case(
     protocol: Protocol | None = None,
 ) -> Case:
     """`helpers` are the files that it imports, and `protocol` is the claim's, if it has one."""
-    tree = parse_python(text, name)
-    defined = set(top_level_names(tree.body))
+    tree = parsing.parse_python(text, name)
+    defined = set(parsing.top_level_names(tree.body))
     needed = ["make_inputs", "candidate"]
     needed += ["baseline"] if claimed.metric == "speedup" or "reference" not in defined else []
     if missing := [function for function in needed if function not in defined]:
@@ -133,7 +128,7 @@ def _settings(tree: ast.Module, shown: str, work: str | None) -> _Settings:
     except ValidationError as error:
         line = lines[str(error.errors()[0]["loc"][0])]
         raise InputError(
-            f"{shown}, line {line}: {first_problem(error)}. "
+            f"{shown}, line {line}: {parsing.first_problem(error)}. "
             "Correct this setting, or give the constant another name."
         ) from error
 
@@ -156,16 +151,16 @@ def _workloads(settings: _Settings, shown: str) -> tuple[Workload, ...]:
 def local_files(text: str, recipe: Path) -> dict[str, str]:
     """Modules beside the recipe that it imports, and kernel sources that it names."""
     found: dict[str, str] = {}
-    folder, pending = recipe.parent, [(parse_python(text, str(recipe)), PurePosixPath())]
+    folder, pending = recipe.parent, [(parsing.parse_python(text, str(recipe)), PurePosixPath())]
     while pending:
         module, parent = pending.pop()
         for path in _mentioned(module, folder, parent):
             name = path.relative_to(folder).as_posix()
             if name != recipe.name and name not in found:
-                found[name] = read_source(path)
+                found[name] = parsing.read_source(path)
                 if path.suffix == ".py":
                     pending.append(
-                        (parse_python(found[name], str(path)), PurePosixPath(name).parent)
+                        (parsing.parse_python(found[name], str(path)), PurePosixPath(name).parent)
                     )
     return found
 

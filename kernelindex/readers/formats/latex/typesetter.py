@@ -6,13 +6,7 @@ from typing import NamedTuple
 
 from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_NESTING
-from kernelindex.readers.formats.builder import (
-    SpannedCell,
-    TextBuilder,
-    captioned,
-    lay_out,
-    text_at,
-)
+from kernelindex.readers.formats import builder
 from kernelindex.readers.formats.document import Block, Heading, Paragraph, Place, Table, Text
 from kernelindex.readers.formats.latex import commands
 from kernelindex.readers.formats.latex.tokens import Macros, Stream, Token, spelled
@@ -40,7 +34,7 @@ class Typesetter:
         self._macros = Macros(self._stream, {*self._handlers, "cite", "ref", "times", "%"})
         self._blocks: list[Block] = []
         self._footnotes: list[Block] = []
-        self._text = TextBuilder()
+        self._text = builder.TextBuilder()
         self._floats: list[_Float] = []
         self._tabulars: list[_Tabular] = []
         self._braces = 0
@@ -107,7 +101,7 @@ class Typesetter:
             self._write(" " if token.kind == "_" and self._after_digit else token.kind, token)
         elif token.kind == "code":
             self._end_paragraph()
-            code = text_at(token.text, Place(token.line), verbatim=True)
+            code = builder.text_at(token.text, Place(token.line), verbatim=True)
             self._blocks.append(Paragraph(code, "code"))
 
     def _write(self, content: str, token: Token) -> None:
@@ -155,7 +149,7 @@ class Typesetter:
         self._arguments -= 1
 
     def _argument_text(self, token: Token) -> Text:
-        outer, self._text = self._text, TextBuilder()
+        outer, self._text = self._text, builder.TextBuilder()
         self._read_argument(token)
         text, self._text = self._text.build(), outer
         return text
@@ -178,7 +172,7 @@ class Typesetter:
         if self._text:
             self._blocks.append(Paragraph(self._text.build(), "item" if self._is_item else "text"))
         self._blocks += self._footnotes
-        self._text, self._footnotes = TextBuilder(), []
+        self._text, self._footnotes = builder.TextBuilder(), []
 
     def _heading(self, token: Token) -> None:
         self._end_paragraph()
@@ -239,7 +233,7 @@ class Typesetter:
         if name == "document":  # the preamble holds settings, but for the title
             self._blocks = [block for block in self._blocks if isinstance(block, Heading)]
         elif name == "abstract":
-            self._blocks.append(Heading(2, text_at("Abstract", Place(token.line))))
+            self._blocks.append(Heading(2, builder.text_at("Abstract", Place(token.line))))
         self._check_depth(len(self._floats) + len(self._tabulars), token)
         if plain in commands.FLOATS:
             self._floats.append(_Float(len(self._blocks), []))
@@ -247,7 +241,7 @@ class Typesetter:
         self._stream.skip_arguments(count)
         if name in commands.TABULARS:
             self._tabulars.append(_Tabular(self._where(token), self._text, self._braces))
-            self._text = TextBuilder()
+            self._text = builder.TextBuilder()
 
     def _end(self, token: Token) -> None:
         name = spelled(self._stream.argument())
@@ -262,7 +256,7 @@ class Typesetter:
 
     def _end_float(self) -> None:
         first_block, captions = self._floats.pop()
-        self._blocks[first_block:] = captioned(self._blocks[first_block:], captions)
+        self._blocks[first_block:] = builder.captioned(self._blocks[first_block:], captions)
 
     def _end_line(self, token: Token) -> None:
         if self._stream.next_is("["):
@@ -275,7 +269,7 @@ class Typesetter:
 
     def _end_cell(self) -> None:
         self._tabulars[-1].end_cell(self._text.build())
-        self._text = TextBuilder()
+        self._text = builder.TextBuilder()
 
     def _rule(self, token: Token) -> None:
         self._stream.skip_arguments(0)
@@ -312,13 +306,13 @@ class Typesetter:
 class _Tabular:
     """`outer_text` is the text that it interrupts; `depth` the brace depth of its cells."""
 
-    def __init__(self, where: str, outer_text: TextBuilder, depth: int) -> None:
+    def __init__(self, where: str, outer_text: builder.TextBuilder, depth: int) -> None:
         self.outer_text = outer_text
         self.depth = depth
         self.columns = 1  # the spans of the cell being read
         self.rows = 1
         self._where = where
-        self._written: list[list[SpannedCell]] = [[]]
+        self._written: list[list[builder.SpannedCell]] = [[]]
         self._tall: list[tuple[int, int, int]] = []  # row, column and height of each \multirow
         self._column = 0
         self._header_rows: int | None = None
@@ -326,7 +320,7 @@ class _Tabular:
     def end_cell(self, text: Text) -> None:
         if self.rows != 1 and text.content:
             self._tall.append((len(self._written) - 1, self._column, self.rows))
-        self._written[-1].append(SpannedCell(text, self.columns))
+        self._written[-1].append(builder.SpannedCell(text, self.columns))
         self._column += self.columns
         self.columns = self.rows = 1
 
@@ -338,7 +332,7 @@ class _Tabular:
         self._header_rows = self._header_rows or len(self._written) - 1
 
     def finish(self) -> Table:
-        grid = lay_out([row for row in self._written if row], self._where)
+        grid = builder.lay_out([row for row in self._written if row], self._where)
         for top, left, height in self._tall:
             if top < len(grid) and left < len(grid[top]):
                 _stretch(grid, top, left, height)
