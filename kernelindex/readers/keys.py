@@ -10,10 +10,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import groupby
-from operator import call
+from operator import getitem
 from typing import NamedTuple
 
 from kernelindex.model.ids import digest, qualifier_of
+from kernelindex.readers.memo import Memo, picker
 
 _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
 _MODEL_NUMBER = re.compile(
@@ -54,6 +55,7 @@ _UNIT_HEADER = re.compile(r"units?$")
 _ROW_NUMBER_HEADER = re.compile(r"#|no\.?|index|idx|rank|column1|unnamed:0")
 _NO_VALUE = re.compile(r"[-–—]*|n/?a|nan|none|null|oom|inf|fail(?:ed)?|error|timeout")
 _DECIMAL = re.compile(r"[-+~]?[0-9]*[.,][0-9]+(?:e[-+]?[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MEASURED_CELL = re.compile(
     rf"[-+~≈<>]?(?:{_NUMBER.pattern}(?:[mnuµμ]?s\b|{_RATE}|[x×%](?![0-9a-z])|±)|[0-9]+\.[0-9]+[(/])"
 )
@@ -201,61 +203,61 @@ class RowKeys:
         self._table, self._spell = table, spell
         self._is_ordered = is_ordered
         self._names = list(map(_column_name, header))
-        self._by_name = sorted(range(len(header)), key=self._names.__getitem__)
+        by_name = sorted(range(len(header)), key=self._names.__getitem__)
         self._holds_results = list(map(_is_measure, header))
-        self._labellers = cache(self._labeller)
-
-    def _is_naming(self, other: int, column: int) -> bool:
-        is_left = other < column or not self._is_ordered
-        return is_left or bool(_UNIT_HEADER.search(self._names[other]))
+        self._labels = [at for at in by_name if not self._holds_results[at]]
+        self._results = [at for at in by_name if self._holds_results[at]]
+        self._labeller = cache(self._new_labeller)
 
     def for_column(self, column: int) -> Callable[[Sequence[object]], tuple[str, int | None]]:
         """A function from a row's cells to the statement and qualifier of its cell here."""
         # Beside a column that is named as a measurement, other decimals are settings.
-        with_decimals = self._holds_results[column]
-        others = [at for at in self._by_name if at != column]
+        labels_of = self._labeller(self._holds_results[column])
+        columns = [*self._labels, *self._results]
+        is_naming = [
+            at < column or not self._is_ordered or bool(_UNIT_HEADER.search(self._names[at]))
+            for at in columns
+        ]
         to_left, to_right = (
-            self._labels_in(
-                [at for at in others if self._is_naming(at, column) is is_left], with_decimals
-            )
+            picker([i for i, at in enumerate(columns) if at != column and is_naming[i] is is_left])
             for is_left in (True, False)
         )
         own = f"{self._table}\0{self._names[column]}\0"
 
         def keys(cells: Sequence[object]) -> tuple[str, int | None]:
-            naming, rest = to_left(cells), to_right(cells)
-            return (own + naming, _qualifier(rest)) if naming else (own + rest, None)
+            labels = labels_of(cells)
+            naming, rest = "".join(to_left(labels)), "".join(to_right(labels))
+            return (
+                (own + naming, _qualifier(rest) if rest else None) if naming else (own + rest, None)
+            )
 
         return keys
 
-    def _labels_in(
-        self, columns: list[int], with_decimals: bool
-    ) -> Callable[[Sequence[object]], str]:
-        labels = [at for at in columns if not self._holds_results[at]]
-        labellers = [self._labellers(at, with_decimals) for at in labels]
-        results = [at for at in columns if self._holds_results[at]]
-        if not columns:
-            return lambda cells: ""
+    def _new_labeller(self, with_decimals: bool) -> Callable[[Sequence[object]], list[str]]:
+        """A function from a row's cells to their labels, which the row's figures share."""
+        memos = [Memo(partial(self._label, at, with_decimals)) for at in self._labels]
+        pick, last_row, labels = picker(self._labels), None, list[str]()
 
-        def joined(cells: Sequence[object]) -> str:
-            text = "".join(map(call, labellers, map(cells.__getitem__, labels)))
-            for at in results:  # a column named "runtime" may hold words
-                if type(cell := cells[at]) is str and cell[:1].isalpha():
-                    text += self._labellers(at, with_decimals)(cell)
-            return text
+        def labels_of(cells: Sequence[object]) -> list[str]:
+            nonlocal last_row, labels
+            if cells is not last_row:
+                last_row, labels = cells, list(map(getitem, memos, pick(cells)))
+                for at in self._results:  # a column named "runtime" may hold words
+                    is_word = type(cell := cells[at]) is str and cell[:1].isalpha()
+                    labels.append(self._label(at, with_decimals, cell) if is_word else "")
+            return labels
 
-        return joined
-
-    def _labeller(self, column: int, with_decimals: bool) -> Callable[[object], str]:
-        return lru_cache(maxsize=4096)(partial(self._label, column, with_decimals))
+        return labels_of
 
     def _label(self, column: int, with_decimals: bool, cell: object) -> str:
         """Empty for a cell that holds a measurement, a row's number, or nothing."""
-        text = _spelled(self._spell(cell))
-        name, has_other_labels = self._names[column], self._holds_results.count(False) > 1
-        if has_other_labels and _ROW_NUMBER_HEADER.fullmatch(name):
-            is_measured = _NUMBER.fullmatch(text)
-        elif self._is_ordered and column == 0:
+        name, text = self._names[column], self._spell(cell)
+        is_first = self._is_ordered and column == 0
+        if len(self._labels) > 1 and _ROW_NUMBER_HEADER.fullmatch(name):
+            is_measured = _NUMBER.fullmatch(text := _spelled(text))
+        elif plain := _PLAIN_NUMBER.fullmatch(text):  # the usual cell, which needs no more patterns
+            return "" if plain[1] and not (is_first or with_decimals) else f"{name}\1{text}\2"
+        elif (text := _spelled(text)) and is_first:
             is_measured = None
         elif with_decimals:
             is_measured = _WITH_UNIT.match(text) if not text.endswith("%") else None

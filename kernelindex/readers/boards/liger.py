@@ -21,7 +21,7 @@ from kernelindex.readers.derive import SpeedupDeriver
 from kernelindex.readers.formats.data_files import has_columns, require_columns
 from kernelindex.readers.formats.grid import Grid, column_key
 from kernelindex.readers.lexicon.numbers import Cell
-from kernelindex.readers.tables.engine import picker
+from kernelindex.readers.memo import picker
 from kernelindex.readers.tables.series import SeriesPool, Skipped, spread_of, workload_name
 from kernelindex.readers.tables.templates import fold
 

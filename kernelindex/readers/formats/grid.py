@@ -193,8 +193,6 @@ class Grid:
 
     def canonical(self, cell: Cell) -> str:
         """One spelling of a cell, for keys: "1,024", "1024.0" and 1024 agree, as do cases."""
-        if type(cell) is Merged:
-            return ""  # as in the CSV that the sheet would be saved as
         if isinstance(cell, str) and cell.isascii() and cell.isdigit():
             return cell.lstrip("0") or "0"
         try:

@@ -13,7 +13,7 @@ from kernelindex.model.units import BASE_UNITS, parse_unit
 from kernelindex.model.vocabulary import canonical_axis, operation_of
 from kernelindex.readers.lexicon.libraries import is_stock_library
 from kernelindex.readers.lexicon.numbers import Cell, plain_number
-from kernelindex.readers.tables.engine import Memo, picker
+from kernelindex.readers.memo import Memo, picker
 from kernelindex.readers.tables.mapping import Description
 from kernelindex.readers.tables.series import (
     SeriesPool,

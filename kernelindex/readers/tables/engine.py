@@ -1,24 +1,18 @@
 """The loop that turns a table's rows into figures, as a mapping or inference describes them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from operator import itemgetter
-from typing import Any, TypeVar
 
 from kernelindex.model.assemble import as_written
 from kernelindex.model.figure import Figure
-from kernelindex.readers.formats.grid import Grid
+from kernelindex.readers.formats.grid import Grid, Merged
 from kernelindex.readers.keys import RowKeys, cell_words, table_name
 from kernelindex.readers.lexicon.numbers import Cell, parse_number
 from kernelindex.readers.lexicon.quantities import Quantity
+from kernelindex.readers.memo import Memo
 from kernelindex.readers.tables.pairing import Pairing
 from kernelindex.readers.tables.points import Output, Point
 from kernelindex.readers.tables.series import spread_of
-
-T = TypeVar("T")
-
-# A column of timestamps never repeats, so caches need a bound.
-MAX_CACHED = 20_000
 
 # A figure's number, with all that its cell says where that is more than a bare number.
 Value = tuple[Output, float, Quantity | None]
@@ -27,26 +21,6 @@ Value = tuple[Output, float, Quantity | None]
 PlannedRow = tuple[int, list[Cell], list[Cell], str, list[Value]]
 # Gives a figure its place and the words of its id, from its row's number and written cells.
 Locate = Callable[[Figure, int, list[Cell], Output, Quantity | None], None]
-
-
-class Memo(dict[Any, T]):
-    """Sweeps repeat few distinct cells, and a dict's look-up is faster than a cached call."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: Any) -> T:
-        if len(self) >= MAX_CACHED:
-            self.clear()
-        value = self[key] = self._compute(key)
-        return value
-
-
-def picker(positions: Sequence[int]) -> Callable[[list[Cell]], Sequence[Cell]]:
-    """`itemgetter`, but it gives a sequence for one position or none as well."""
-    if len(positions) > 1:
-        return itemgetter(*positions)
-    return itemgetter(slice(positions[0], positions[0] + 1) if positions else slice(0))
 
 
 def read_rows(
@@ -102,7 +76,9 @@ def file_locator(grid: Grid) -> Locate:
         figure: Figure, row: int, cells: list[Cell], output: Output, quantity: Quantity | None
     ) -> None:
         column = output.column
-        figure.statement, figure.qualifier = keys_in(column)(cells)
+        # A merged cell counts as blank, as in the CSV that its sheet would be saved as.
+        written = ["" if type(cell) is Merged else cell for cell in cells] if grid.sheet else cells
+        figure.statement, figure.qualifier = keys_in(column)(written)
         if quantity and (grid.number(cells[column]) or 0) <= 0:
             grid.check_numbers(cells[column])
             for words in (cell_words(str(cells[column])), output.entry):

@@ -165,6 +165,8 @@ class InferredTable:
     def sizes(self, at: int, cell: Cell, operation: str | None) -> Shape:
         """The axes in a cell of a column of sizes; none where it holds words."""
         name, text = self.settings.sizes[at], self.grid.text(cell)
+        if text.isascii() and text.isdigit() and len(text) < 16 and at not in self.settings.counts:
+            return dict.fromkeys(sizes_in(name, "1", operation), int(text))
         self.grid.check_numbers(cell)
         if at in self.settings.counts and (size := parse_size(text)) is not None:
             return {canonical_axis(name, operation): size}

@@ -16,17 +16,10 @@ from kernelindex.model.terms import Shape
 from kernelindex.readers.formats.grid import Grid, Merged
 from kernelindex.readers.lexicon.headers import Kind, identifier
 from kernelindex.readers.lexicon.numbers import Cell
+from kernelindex.readers.memo import MAX_CACHED, Memo, picker
 from kernelindex.readers.tables.cells import MAGNITUDES, Content, parse_cell
 from kernelindex.readers.tables.context import Line, line_of
-from kernelindex.readers.tables.engine import (
-    MAX_CACHED,
-    Locate,
-    Memo,
-    PlannedRow,
-    Value,
-    picker,
-    read_rows,
-)
+from kernelindex.readers.tables.engine import Locate, PlannedRow, Value, read_rows
 from kernelindex.readers.tables.inference import InferredTable
 from kernelindex.readers.tables.labels import Describer, Description
 from kernelindex.readers.tables.layout import BodyRow, DataCell, contents_of

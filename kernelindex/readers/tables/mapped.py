@@ -21,16 +21,9 @@ from kernelindex.readers.lexicon.headers import metric_of
 from kernelindex.readers.lexicon.numbers import Cell, is_missing
 from kernelindex.readers.lexicon.quantities import Quantity
 from kernelindex.readers.lexicon.shapes import parse_size
+from kernelindex.readers.memo import MAX_CACHED, Memo, picker
 from kernelindex.readers.tables import descriptions
-from kernelindex.readers.tables.engine import (
-    MAX_CACHED,
-    Memo,
-    PlannedRow,
-    Value,
-    file_locator,
-    picker,
-    read_rows,
-)
+from kernelindex.readers.tables.engine import PlannedRow, Value, file_locator, read_rows
 from kernelindex.readers.tables.mapping import (
     Condition,
     Description,

@@ -45,6 +45,7 @@ class Pairing:
         # What must not be derived: a row's subject over a baseline, or one timing over a baseline.
         self._stated: set[tuple[int, str, str | None] | tuple[Point, str]] = set()
         self._rows_with_speedups: set[int] = set()
+        self._known_pairs: dict[tuple[Output, ...], list[tuple[int, int]]] = {}
         self._baselines_among = cache(_baselines_among)
 
     def add(self, point: Point, words: dict[str, Any]) -> None:
@@ -133,7 +134,19 @@ class Pairing:
                     self.baselines[subject.output.column].add(theirs.series.subject or "")
                     yield speedup
 
-    def _pairs(self, group: list[Point]) -> Iterator[Pair]:
+    def _pairs(self, group: list[Point]) -> list[Pair]:
+        """A sweep repeats one group at every shape, so a group without repeats is paired once."""
+        outputs = tuple([point.output for point in group])
+        if (known := self._known_pairs.get(outputs)) is not None:
+            return [(group[ours], group[theirs]) for ours, theirs in known]
+        pairs = list(self._find_pairs(group))
+        kinds = {(o.name, o.series.metric, o.series.statistic) for o in outputs}
+        if len(kinds) == len(group) and not self.has_ratios:
+            at = {point: index for index, point in enumerate(group)}
+            self._known_pairs[outputs] = [(at[ours], at[theirs]) for ours, theirs in pairs]
+        return pairs
+
+    def _find_pairs(self, group: list[Point]) -> Iterator[Pair]:
         baselines, has_measures = self._baselines_among(frozenset(point.output for point in group))
         if not baselines:
             return
