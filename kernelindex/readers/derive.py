@@ -38,6 +38,7 @@ class SpeedupDeriver:
             pointer=subject.pointer,
             anchor=subject.anchor,
             quote=subject.quote,
+            bound="about" if "about" in (subject.bound, baseline.bound) else "exact",
             links=(("subject_timing", subject), ("baseline_timing", baseline)),
             statement=subject.statement and f"{subject.statement}\0over\0{baseline.statement}",
             qualifier=joined_qualifier(subject.qualifier, baseline.qualifier),
@@ -68,5 +69,6 @@ class SpeedupDeriver:
 
 def _exact_value(figure: Figure, factor: float | None) -> float | None:
     value, high = base_values(figure, factor)
-    usable = value is not None and value > 0 and high is None and not figure.retracted
+    is_one_number = high is None and figure.bound in ("exact", "about")
+    usable = value is not None and value > 0 and is_one_number and not figure.retracted
     return value if usable else None

@@ -42,7 +42,9 @@ def column_key(name: str) -> str:
 
 
 def text_of(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else number_text(cell) if isfinite(cell) else "nan"
+    if isinstance(cell, float):
+        return number_text(cell) if isfinite(cell) else "nan"
+    return cell if isinstance(cell, str) else str(cell)
 
 
 def as_cell(value: object) -> Cell:

@@ -20,7 +20,8 @@ SAMPLE_ROWS = 60
 
 Records = Callable[[], Iterator[Row]]  # a file's rows as they are, less the blank ones
 
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+# In lower case, "sum" is an operation.
+_TOTAL = re.compile(r"(?i:(?:grand )?totals?:?|sum:)|Sum|SUM")
 _STANDALONE_NUMBER = re.compile(r"(?<![\w.])\d")
 
 

@@ -45,7 +45,7 @@ _UNCERTAINTIES = word_list("tables.deviations", "tables.uncertainties")
 _ABBREVIATED = word_list("tables.abbreviated").entries
 
 _STATISTICS = re.compile(
-    r"\b(?:(geo(?:metric)?[ -]?mean|gmean)|(mean|avg|ave|average)|(median|(?-i:med)|p50)"
+    r"\b(?:(geo(?:metric)?[ -]?mean|gmean)|(mean|avg|ave|average)|(median|med(?![ -][a-z]{3})|p50)"
     r"|(p\d\d(?:\.?\d)?)|(min(?:imum)?\b(?!\)))|(max(?:imum)?))\b",
     re.IGNORECASE,
 )
@@ -243,11 +243,15 @@ def _is_given(label: str, kinds: list[Kind], metric: Metric | None) -> bool:
 
 
 def _is_uncertainty(label: str) -> bool:
-    words = qualifiers(label)
+    words = [*qualifiers(label), *re.findall(r"(?i)sav\w+$", _without_unit(label).strip())]
     if "SD" in words:  # as often a model; only a mean beside it can tell
         return False
     is_first = _DEVIATIONS.opening(label) and not re.match(r"\w+(?:::| [A-Z][a-z])", label)
-    return bool(is_first or (words and words[-1] in _UNCERTAINTIES) or label.startswith("±"))
+    return bool(
+        is_first
+        or (words and words[-1] in _UNCERTAINTIES)
+        or re.search(r"^±|\bci ?(?:\d|lo|hi)", label)
+    )
 
 
 def is_deviation(label: str) -> bool:

@@ -33,7 +33,11 @@ def baseline_priority(name: str) -> Priority:
         return Priority.NONE
     bare = re.sub(r"(?i)[ -](?:kernel|impl)$", "", words)
     # With a capital, "Base" is usually a model's size.
-    if _DECLARED.occur_in(words) or bare in _WHOLE_NAMES or bare == "base":
+    if (
+        _DECLARED.occur_in(words)
+        or bare in _WHOLE_NAMES
+        or re.fullmatch("base|(?:.* )?(?i:ref)", bare)
+    ):
         return Priority.DECLARED
     if (_LIBRARIES.opening(words) or words.lower() == "aten") and not name.startswith(
         _DTYPE_PREFIXES

@@ -42,7 +42,8 @@ _UNIT_FORMS = (
     rf"{_ADJECTIVE}{{0,2}}{_COUNTED}{_PER}{_PERIOD}",
     r"[\u4e00-\u9fff]{1,4} ?/ ?(?:秒|s)",
     r"(?:[kM] ?)?(?:fps|qps|tpg?s|rps)",
-    r"[nuµμm]s|[nuµμm]?secs?|(?:nano|micro|milli)?seconds?|(?-i:s|h)|mins?|minutes?|hrs?|hours?|days?",
+    r"[nuµμm]s|[nuµμm]?sec(?:ond)?s?|(?:nano|micro|milli)seconds?|(?-i:s|h)",
+    r"mins?|minutes?|hrs?|hours?|days?",
     r"[纳微毫]?秒|分钟|小时|天",
     r"(?-i:[KkMGT]i?B|[MG]b|[mg]b)",
 )

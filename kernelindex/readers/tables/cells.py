@@ -27,7 +27,7 @@ _SCIENTIFIC = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,9})?) ?[x×·*] ?10\^([-−+]
 _BARE = re.compile(r"[0-9]{1,18}(?:\.[0-9]*)?(?:[eE][-+]?[0-9]{1,2})?|\.[0-9]+")
 _WITH_UNIT = re.compile(r"([0-9]{1,9}\.[0-9]{1,18})( ?[A-Za-zµμ%×/]{1,12})")
 _NOT_A_FIGURE = re.compile(
-    r"[$€£¥]|^\[|\d, \d|\d:\d\d|\d\.\d+\.\d|\d{4}[-/]\d\d?[-/]\d|\d ?[x×*] ?\d+(?![\d.])"
+    r"[$€£¥]|^\[|\d, \d|\d:\d|\d\.\d+\.\d|\d{4}[-/]\d\d?[-/]\d|\d ?[x×*] ?\d+(?![\d.])"
 )
 _ARROW = re.compile(r" ?(?:→|->) ?\d")
 _MAX_LENGTH = 200
@@ -117,7 +117,7 @@ def parse_cell(text: str) -> Content:
 def _parse_words(text: str) -> Content:
     if len(text) > _MAX_LENGTH:
         return Content(text, "label")
-    if not any(map(str.isalnum, text)) or is_missing(text.strip(" *()")):
+    if not any(map(str.isalnum, text)) or is_missing(text.strip(" *()")) or text[0] == "±":
         return Content(text, "empty")
     if not any(map(str.isdigit, text)):
         return Content(text, "label")

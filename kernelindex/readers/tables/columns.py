@@ -14,9 +14,10 @@ from kernelindex.readers.lexicon.headers import (
     spelled_out,
     statistic_of,
 )
+from kernelindex.readers.lexicon.numbers import is_missing
 from kernelindex.readers.lexicon.shapes import sizes_in
 from kernelindex.readers.lexicon.words import word_list
-from kernelindex.readers.tables.cells import Content
+from kernelindex.readers.tables.cells import Content, parse_cell
 from kernelindex.readers.tables.layout import ATTRIBUTES, Header, Roles
 
 IMPLEMENTATIONS = word_list("tables.implementation_headers")
@@ -34,12 +35,14 @@ TRANSPOSITION = re.compile(r"(?i)(?:op|trans)[ _]?[ab]")
 _TRUE, _FALSE = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 _FAILURE = re.compile(
     r"(?i)\W*(?:oom|skip|time ?d? ?out|wrong|mismatch|crash|invalid|not.supported).*"
-    r"|.*(?:fail|(?<!no )error|out of memory|incorrect|unsupported|❌).*"
+    r"|.*(?:fail|(?<!no )error|out of memory|incorrect|unsupported|[❌✗✘]).*"
 )
-_SUCCESS = re.compile(r"(?i)pass(?:ed)?|ok.*|succe.*|correct|valid|good|done|✓|✅")
+_SUCCESS = re.compile(
+    r"(?i)(?:pass(?:ed)?|ok|succe\w+|correct|valid|good|done)\b(?! ?[=:] ?[0f])|[✓✅]"
+)
 _STATUS_HEADER = re.compile(r"(\w+_)?status|result|state|outcome|correctness|check|verification")
 _SUCCESS_HEADER = re.compile(
-    r"(is_)?(success(ful)?|ok|pass(ed)?|correct(ness)?|valid|compiled|(all)?_?close)"
+    r"(is_)?(success(ful)?|ok|pass(ed)?|correct(ness)?|valid|verified|compiled|(all)?_?close)"
 )
 _FAILURE_HEADER = re.compile(r"(is_)?(failed|skipped|oom|error(_occurred)?)")
 _DATE_HEADER = re.compile(r"date(_?time)?|timestamp|(run|test)_(date|time)|\w+ed_(at|on)|day")
@@ -70,10 +73,10 @@ def run_columns(names: list[str], body: list[list[Content]]) -> RunColumns:
     columns = [[cell.text for cell in cells] for cells in zip(*body, strict=True)]
     for at, (name, cells) in enumerate(zip(map(identifier, names), columns, strict=False)):
         values = {cell for cell in cells if cell}
-        if not values:
-            continue
         if test := _failure_test(name, values):
             run.failed[at] = test
+        elif not values:
+            continue
         elif run.date is None and _DATE_HEADER.fullmatch(name) and _are_dates(values):
             run.date = at
         elif run.commit is None and _COMMIT_HEADER.fullmatch(name) and _are_hashes(values):
@@ -86,18 +89,30 @@ def run_columns(names: list[str], body: list[list[Content]]) -> RunColumns:
 
 
 def _failure_test(name: str, values: set[str]) -> Callable[[str], object] | None:
-    """What tells a failed run, if the column holds outcomes."""
-    words = {value.lower().rstrip(".") for value in values}
-    if words <= _TRUE | _FALSE:
-        failing = _FALSE if _SUCCESS_HEADER.fullmatch(name) else _TRUE
-        is_outcome = _SUCCESS_HEADER.fullmatch(name) or _FAILURE_HEADER.fullmatch(name)
-        return (lambda cell: cell.lower().rstrip(".") in failing) if is_outcome else None
-    if any(re.search(r"\d", word) and not _FAILURE.fullmatch(word) for word in words):
-        return None
+    """What tells a failed run, if the column holds outcomes. It may be blank in the sample."""
+    words = {_word(value) for value in values if not is_missing(value) or _is_failure(value)}
+    is_numeric = any(parse_cell(word).kind == "figures" for word in words - _TRUE - _FALSE)
+    if _FAILURE_HEADER.fullmatch(name) and not is_numeric:
+        return lambda cell: _word(cell) in _TRUE or _is_failure(cell)
     # A column called pass may instead hold words such as forward and decode.
-    has_outcomes = any(_SUCCESS.fullmatch(word) or _FAILURE.fullmatch(word) for word in words)
-    is_status = _STATUS_HEADER.fullmatch(name) or (_SUCCESS_HEADER.fullmatch(name) and has_outcomes)
-    return _FAILURE.fullmatch if is_status else None
+    are_outcomes = words <= _TRUE | _FALSE or any(
+        _SUCCESS.match(w) or _is_failure(w) for w in words
+    )
+    if _SUCCESS_HEADER.fullmatch(name) and are_outcomes and not is_numeric:
+        return lambda cell: _word(cell) in _FALSE or _is_failure(cell)
+    entries = (
+        entry for word in words if not _is_failure(word) for entry in parse_cell(word).entries
+    )
+    has_figures = is_numeric or any(entry.quantity.unit for entry in entries)
+    return _is_failure if _STATUS_HEADER.fullmatch(name) and not has_figures else None
+
+
+def _word(cell: str) -> str:
+    return cell.lower().rstrip(".")
+
+
+def _is_failure(cell: str) -> bool:
+    return not _SUCCESS.match(cell) and _FAILURE.fullmatch(cell) is not None
 
 
 def _are_dates(values: set[str]) -> bool:
@@ -114,10 +129,14 @@ def _is_row_index(name: str, cells: list[str]) -> bool:
 
 
 def column_roles(
-    header: Header, body: list[list[Content]], run: RunColumns, *, is_nested: bool
+    header: Header, body: list[list[Content]], run: RunColumns, *, is_nested: bool, has_unit: bool
 ) -> Roles:
+    """`has_unit` says that the user gave one, so that even whole numbers must be results."""
     roles, width = Roles(), len(header.names)
     data = [row for row in body if any(cell.entries for cell in row)] or body
+    has_fractions = any(
+        cell.kind == "figures" and not cell.is_whole_number for row in data for cell in row
+    )
     opener, seen, taken = None, set(), {*run.positions, *run.unused}
     for column, name in enumerate(header.names):
         cells = [row[column] for row in data if row[column].kind != "empty"]
@@ -126,7 +145,10 @@ def column_roles(
         is_blank = not cells and not measure_of(name).unit
         if column in taken or is_blank or (is_nested and _is_aside(cells, header, column)):
             continue
-        if not cells or _holds_results(cells, header, column, is_leading, is_first):
+        may_lead = is_leading and (
+            is_first or has_fractions or not has_unit or measure_of(name).kind is not None
+        )
+        if not cells or _holds_results(cells, header, column, may_lead, is_first):
             roles.results.append(column)
             if opener is not None and name in seen:
                 roles.own_setting[column] = opener
@@ -154,7 +176,7 @@ def _holds_results(
     is_setting = measure_of(name).kind == "setting"
     are_whole = all(cell.is_whole_number for cell in figures)
     follows_mean = column > 0 and statistic_of(header.names[column - 1]) == "mean"
-    if figures and (_is_parameter(name, figures) or (follows_mean and is_deviation(name))):
+    if figures and (_is_parameter(name, header, figures) or (follows_mean and is_deviation(name))):
         return False
     if figures and any(measure_of(row[column].text).is_performance for row in header.rows):
         is_input = is_setting or (is_first and measure_of(name).kind == "memory")
@@ -171,9 +193,11 @@ def _holds_results(
     return not (column == 0 and is_plain and header.rows) and not _are_settings(figures)
 
 
-def _is_parameter(name: str, figures: list[Content]) -> bool:
+def _is_parameter(name: str, header: Header, figures: list[Content]) -> bool:
     """Whether a column that is named like a result holds a setting, a count or a time of day."""
     numbers = [cell.entries[0].quantity.number for cell in figures]
+    if name == "s":  # seconds, or a sequence's length
+        return all(map(float.is_integer, numbers)) and len(header.rows) == 1
     if name in ("flops", "time"):
         return min(numbers) > 1e9 or (name == "flops" and all(map(float.is_integer, numbers)))
     return name in UNIT_OR_SETTING and _are_settings(figures)

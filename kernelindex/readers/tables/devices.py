@@ -17,7 +17,10 @@ from kernelindex.readers.tables.layout import DataCell, Label
 
 _DEVICES = word_list("tables.device_headers")
 _COUNTED = re.compile(r"(\d{1,5})[ x×-]{0,3}(?:GPUs?|cards?|卡)", re.IGNORECASE)
-_ANY_GPU = re.compile(r"(?:\d+ ?[x×]? ?)?(?:gpus?|cuda(?::\d+)?|\d{1,3}|true|yes)", re.IGNORECASE)
+_ANY_GPU = re.compile(r"(?i)(?:gpu|cuda|hip|rocm|device)(?:[ :_]?\d)?|.*graphics(?: device)?")
+_NO_DEVICE = re.compile(r"(?i)(?:\d+ ?[x×]? ?)?gpus?|\d{1,3}|true|yes|linux|windows")
+_HOST_HEADER = re.compile(r"(?i)(?:cpu|host|processor)(?:[ _](?:model|name|type))?")
+_NUMBERED = re.compile(r"\b([A-Za-z])\d+\b")
 _ON_CPU = re.compile(r"(?i)numpy|openmp")
 
 
@@ -39,6 +42,9 @@ class Devices:
         self._in_corner = corner if corner.get("gpu") else {}
         self.headers = {name for name in context.layout.names if _heads_devices(name)}
         self.headers |= {name for name, values in rows.items() if _are_devices(values)}
+        self._lookalikes = {
+            v for group in (*rows.values(), *levels.values()) for v in _lookalikes(group)
+        }
         self._levels = {level for level, values in levels.items() if _are_devices(values)}
 
     def placed(
@@ -65,15 +71,39 @@ class Devices:
         inherited = scope.hardware.gpu if scope.hardware else None
         if len(self._models_in_rows) > 1 and inherited in self._models_in_rows:
             stated.setdefault("gpu", None)  # a row that names none could be on any of them
-        for label in labels:
-            stated |= _mentioned(label.value)
+        for value, header in labels:
+            if value not in self._lookalikes and not _HOST_HEADER.fullmatch(header):
+                stated |= _mentioned(value)
         for label in listed:
-            is_vague = _ANY_GPU.fullmatch(label.value) or measure_of(label.value).kind
+            is_vague = (
+                is_any_gpu(label.value)
+                or _NO_DEVICE.fullmatch(label.value)
+                or measure_of(label.value).kind
+            )
             if hardware := _device(label.value):
                 stated |= {"gpu": hardware, "device": None}
             elif not is_vague:
                 stated |= {"gpu": None, "device": stated.get("device") or "other"}
         return stated
+
+
+def is_any_gpu(label: str) -> bool:
+    """Whether a label says only that a GPU was used: "cuda:1", "AMD Radeon Graphics"."""
+    return _ANY_GPU.fullmatch(label) is not None
+
+
+def _lookalikes(labels: set[str]) -> list[str]:
+    """Among layers L1 to L4, or percentiles P50 to P100, the last is no GPU."""
+    series: dict[str, list[str]] = defaultdict(list)
+    for label in labels:
+        if numbered := _NUMBERED.match(label):
+            series[numbered[1]].append(label)
+    groups = (
+        group
+        for group in series.values()
+        if 2 * sum(bool(find_gpus(x)) for x in group) < len(group)
+    )
+    return [label for group in groups for label in group]
 
 
 def gpu_count(labels: tuple[Label, ...]) -> int | None:

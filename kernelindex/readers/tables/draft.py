@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import tomli_w
 
-from kernelindex.model.figure import Series
+from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.units import SPEED_METRICS
 from kernelindex.model.vocabulary import operation_of, parse_dtype
@@ -48,7 +48,11 @@ _ROLES = {"gpu": "GPU", "gpu_count": "number of GPUs", "unit": "unit of each row
 class Draft:
     """Generalises what a reader made of each kind of row into the fields of a mapping."""
 
-    def __init__(self, reader: InferredReader, *, is_unit_known: bool = True) -> None:
+    def __init__(
+        self, reader: InferredReader, opening: Fields, *, is_unit_known: bool = True
+    ) -> None:
+        """`opening` holds the fields that say how to open the table."""
+        self._opening, self._warnings = opening, list[str]()
         self._reader, self._table, self._is_unit_known = reader, reader.table, is_unit_known
         self._names = self._table.grid.header[self._table.layout.columns]
         self._roles: dict[int, str] = {}
@@ -64,7 +68,8 @@ class Draft:
         ratio = pairing.ratios.get(output)
         series = ratio.point.figure.series if ratio else output.series
         fields = {name: getattr(series, name) for name in _COPIED}
-        fields["gpu"] = _gpu_name(series) or self._table.around.scope.hints.gpu
+        given = None if "device" in series.context else self._table.around.scope.hints.gpu
+        fields["gpu"] = _gpu_name(series) or given
         fields |= {f"context.{k}": v for k, v in series.context.items() if not isinstance(v, dict)}
         if output.inferred:
             fields |= {f"shape.{axis}": size for axis, size in output.inferred.shape.items()}
@@ -169,20 +174,54 @@ class Draft:
                 shared[f"details.{name}"] = names[at]
         return shared
 
-    def as_toml(self, first: Fields) -> str:
-        """`first` holds the fields that say how to open the table."""
+    def _fields(self) -> Fields:
         figures = [{"column": self._names[at], **entry} for at, entry in self._figures.items()]
-        fields = first | _nested(self._shared_fields(figures))
+        fields = self._opening | _nested(self._shared_fields(figures))
         fields["figures"] = list(map(_nested, figures))
-        for case, columns in self._cases.values():
+        for case, columns in (found for found in self._cases.values() if len(found[0]) > 1):
             when = case["when"] | ({} if len(columns) == len(figures) else {"column": columns})
             fields.setdefault("cases", []).append(_nested({**case, "when": when}))
         for at, outcomes in self._reader.failures.items():
             skip = {"when": {self._names[at]: list(outcomes)}, "reason": "failed or skipped rows"}
             fields.setdefault("skip", []).append(skip)
+        return fields
+
+    def check(self, inferred: list[Figure], run: Callable[[Fields], Iterable[Figure]]) -> None:
+        """Run the draft and take out what it gets wrong, since a table can say more than it."""
+        for at, entry in list(self._figures.items()):
+            ratios = (self._reader.pairing.ratios.get(output) for output in self._outputs[at])
+            values = {(r.value, r.point.figure.figure) for r in ratios if r and r.value}
+            if (
+                len(self._figures) > 1
+                and entry.get("unit") in ("x", "%")
+                and any(v != n for v, n in values)
+            ):
+                del self._figures[at]
+                self._warnings.append(
+                    f"{self._names[at]} is left out, since it is not a plain ratio"
+                )
+        expected = {_place(figure): _said(figure) for figure in inferred}
+        differing = {
+            (name, value is None)
+            for figure in run(self._fields())
+            for name, value in _said(figure).items()
+            if (right := expected.get(_place(figure), {}).get(name, value)) != value and right
+        }
+        for name, is_missing in sorted(differing):
+            self._warnings.append(f"{name} varies in a way that this mapping does not follow")
+            entries = [*self._figures.values(), *(case for case, _ in self._cases.values())]
+            for entry in entries if not is_missing else ():
+                for field in [field for field in entry if field.partition(".")[0] == name]:
+                    del entry[field]
+
+    def as_toml(self) -> str:
         opening = f"How {self._table.grid.name} is read. Edit this and pass it with --mapping."
-        lines = (re.sub(r"[\x00-\x1f\x7f]", " ", line) for line in (opening, *self.explanation()))
-        return "".join(f"# {line}\n" for line in lines) + "\n" + tomli_w.dumps(fields)
+        warnings = (f"Check this: {warning}." for warning in dict.fromkeys(self._warnings))
+        lines = (
+            re.sub(r"[\x00-\x1f\x7f]", " ", line)
+            for line in (opening, *self.explanation(), *warnings)
+        )
+        return "".join(f"# {line}\n" for line in lines) + "\n" + tomli_w.dumps(self._fields())
 
     def explanation(self) -> list[str]:
         """How each column is read, a line for each way of reading, then what else was assumed."""
@@ -250,6 +289,15 @@ class Draft:
             yield "no speedups, since no row shares its shape and settings with a baseline's"
         else:
             yield "no baseline is evident: name one with --baseline for speedups"
+
+
+def _place(figure: Figure) -> tuple[object, ...]:
+    return figure.line, figure.pointer, figure.figure, figure.series.unit, figure.series.method
+
+
+def _said(figure: Figure) -> Fields:
+    names = ("subject", "gpu", "dtype", "operation")
+    return {"shape": figure.shape, **{name: getattr(figure.series, name) for name in names}}
 
 
 def _gpu_name(hardware: Hardware | Series | None) -> str | None:

@@ -1,8 +1,8 @@
 """Read a home-made CSV, xlsx, Parquet or JSON file, and say how it was read or why it was not."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from kernelindex.model.errors import InputError, UnrecognisedFormatError
 from kernelindex.model.figure import Figure
 from kernelindex.model.notes import Note, ignore
-from kernelindex.model.snapshot import Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.units import SPEED_METRICS
 from kernelindex.model.vocabulary import find_dtypes, is_axis, operation_of
 from kernelindex.readers.base import Reader
@@ -31,6 +31,7 @@ from kernelindex.readers.tables.inference import InferredTable, Surroundings, in
 from kernelindex.readers.tables.inferred import InferredReader
 from kernelindex.readers.tables.mapped import read_mapped
 from kernelindex.readers.tables.mapping import parse_mapping
+from kernelindex.readers.tables.points import Output
 from kernelindex.readers.text import head
 
 _TABLE_SUFFIXES = ("csv", "tsv", "tab", "parquet", "pq", "xlsx", "xlsm")
@@ -81,7 +82,7 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
         yield from read_mapped(mapping, _grids(snapshot)[0], snapshot, note)
         return
     grids = [table for grid in _grids(snapshot) for table in grid.tables()]
-    refusals = []
+    refusals, outputs = [], list[Output]()
     for grid in grids:
         try:
             tables = _tables(snapshot, grid, note, is_alone=len(grids) == 1)
@@ -90,13 +91,14 @@ def _read(snapshot: Snapshot, note: Note) -> Iterator[Figure]:
             continue
         for reader in map(InferredReader, tables):
             yield from reader.figures(file_locator(grid), note)
-            _check_baseline(reader)
+            outputs += reader.examples
             where = f", sheet '{grid.sheet}'" if grid.sheet and len(grids) > 1 else ""
             note(f"{snapshot.name}{where} is read as follows (--draft-mapping lets you change it):")
-            for line in Draft(reader).explanation():
+            for line in Draft(reader, {}).explanation():
                 note(f"  {line}")
     if len(refusals) == len(grids):
         raise min((e for _, e in refusals), key=lambda e: isinstance(e, UnrecognisedFormatError))
+    _check_baseline(snapshot, outputs)
     for grid, refusal in refusals:
         note(f"Left out the table at {grid.place(grid.header_line)}. {refusal}")
 
@@ -195,43 +197,55 @@ def _refusal(snapshot: Snapshot, grid: Grid) -> type[InputError]:
     return InputError if is_benchmark else UnrecognisedFormatError
 
 
-def _check_baseline(reader: InferredReader) -> None:
-    table, outputs = reader.table, reader.examples
-    wanted = table.around.scope.hints.baseline
-    if wanted and not any(o.priority is Priority.CHOSEN or o.is_ratio for o in outputs):
-        names = dict.fromkeys(o.inferred.subject for o in outputs if o.inferred)
-        choices = ", ".join(islice(filter(None, names), 20)) or "no names were found"
+def _check_baseline(snapshot: Snapshot, outputs: list[Output]) -> None:
+    """`--baseline` names something that was timed, or else what a table of ratios is over."""
+    wanted, timed = snapshot.hints.baseline, [o for o in outputs if not o.is_ratio]
+    names = [*dict.fromkeys(filter(None, (o.inferred and o.inferred.subject for o in timed)))]
+    is_for_ratios = len(timed) < len(outputs) and len(names) < 2
+    if wanted and not is_for_ratios and not any(o.priority is Priority.CHOSEN for o in outputs):
+        choices = ", ".join(names[:20]) or "no names were found"
         raise InputError(
-            f"{table.grid.name}: nothing is called '{wanted}'. Choose --baseline from: {choices}."
+            f"{snapshot.name}: nothing is called '{wanted}'. Choose --baseline from: {choices}."
         )
 
 
 def draft_mapping(snapshot: Snapshot) -> str:
     """The inferred mapping as TOML, with a blank to fill in where a unit is not known."""
-    grid = max(_grids(snapshot), key=lambda grid: len(grid.header)).tables()[0]
-    fields: dict[str, Any] = {"records": "*"} if grid.is_nested else {}
+    whole = max(_grids(snapshot), key=lambda grid: len(grid.header))
+    grid, *later = whole.tables()
+    opening: dict[str, Any] = {"records": "*"} if grid.is_nested else {}
     if _lacks_header(grid):
         # The figure usually comes last.
-        fields["header"] = [*(f"field{number}" for number in range(1, len(grid.header))), "value"]
-        grid = grid.with_header(fields["header"])
+        opening["header"] = [*(f"field{number}" for number in range(1, len(grid.header))), "value"]
+        grid = grid.with_header(opening["header"])
     try:
         table, is_unit_known = _tables(snapshot, grid)[0], True
     except InputError:
-        timed = replace(snapshot, hints=snapshot.hints.model_copy(update={"unit": "ms"}))
-        table, is_unit_known = _any_unit(timed, grid), False
+        table, is_unit_known = _any_unit(snapshot, grid), False
     reader = InferredReader(table)
-    deque(reader.figures(file_locator(grid)), maxlen=0)
-    return Draft(reader, is_unit_known=is_unit_known).as_toml(fields)
+    figures = list(reader.figures(file_locator(grid)))
+    if not figures:
+        raise InputError(f"{snapshot.name}: no row holds a result, so there is nothing to map.")
+    draft = Draft(reader, opening, is_unit_known=is_unit_known)
+    if is_unit_known:
+        plain = replace(snapshot, hints=Hints())
+        draft.check(
+            list(_read(snapshot, ignore)) if later else figures,
+            lambda fields: read_mapped(parse_mapping(fields, "The draft"), whole, plain, ignore),
+        )
+    return draft.as_toml()
 
 
 def _any_unit(snapshot: Snapshot, grid: Grid) -> InferredTable:
     """The table, read with a stand-in for its unit."""
-    for unit in ("GB/s", "GB"):
-        try:
-            return _tables(snapshot, grid)[0]
-        except InputError:
-            snapshot = replace(snapshot, hints=snapshot.hints.model_copy(update={"unit": unit}))
-    return _tables(snapshot, grid)[0]
+    ms, rate, size = (
+        replace(snapshot, hints=snapshot.hints.model_copy(update={"unit": unit}))
+        for unit in ("ms", "GB/s", "GB")
+    )
+    for guess in (ms, rate):
+        with suppress(InputError):
+            return _tables(guess, grid)[0]
+    return _tables(size, grid)[0]
 
 
 READERS = (Reader("triton-csv", is_perf_report, _read), Reader("table", _recognises, _read))

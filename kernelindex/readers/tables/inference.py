@@ -89,7 +89,10 @@ class InferredTable:
         contents = (contents_of(grid, cells[columns]) for _, cells in _sample(rows, few))
         body = [row for row in contents if not title_of(row)]
         self.run = run_columns(header.names, body)
-        roles = column_roles(header, body, self.run, is_nested=grid.is_nested)
+        has_unit = bool(around.scope.hints.unit) and not any(
+            measure_of(name).unit for name in header.names
+        )
+        roles = column_roles(header, body, self.run, is_nested=grid.is_nested, has_unit=has_unit)
         self.layout = layout = Layout(grid, columns, header, roles)
         sample = list(layout.body(_sample(rows, _SAMPLED_ROWS)))
         cells = (
@@ -117,7 +120,7 @@ class InferredTable:
         taken |= {*self.layout.roles.own_setting.values()}
         others = [at for at in range(len(self.layout.names)) if self.results and at not in taken]
         subject = None if self.subjects.are_columns else self.subject
-        return find_settings(self.layout, sample, others, subject)
+        return find_settings(self.layout, sample, others, subject, min(self.results, default=0))
 
     def _sample_readings(self) -> dict[int, set[Reading]]:
         context = self.context
@@ -158,7 +161,8 @@ class InferredTable:
         return [names[at] for at in sorted(self.without_unit)] or [
             names[at]
             for at, line in self.context.column_lines.items()
-            if at not in self.results and not line.holds_counts and not line.unit
+            if at not in self.results and not line.unit
+            if not line.holds_counts or measure_of(names[at]).is_performance
             if measure_of(names[at]).kind not in ("setting", "other", "given")
         ]
 

@@ -171,7 +171,8 @@ class InferredReader:
             axis for at in table.settings.sizes for axis in table.sizes(at, row.cells[at], None)
         }
         said = self._describer.describe(cell, reading, conditions, axes)
-        named = (x for x in cell.labels if x not in cell.row_labels or x.name in conditions)
+        keyed = conditions | table.settings.tuning
+        named = (x for x in cell.labels if x not in cell.row_labels or x.name in keyed)
         labels = sorted(f"{identifier(x.name)}={table.grid.canonical(x.value)}" for x in named)
         *earlier, own = (e.quantity.metric for e in cell.content.entries[: reading.entry + 1])
         has_spread = not reading.is_relative and said.statistic in (None, "mean", "median")
@@ -179,7 +180,7 @@ class InferredReader:
             column=cell.column + table.layout.columns.start,
             key="\t".join((*labels, reading.part, f"{reading.unit or ''}#{earlier.count(own)}")),
             series=self._series(said, reading, row.cells),
-            read_shape=self._shape_reader(frozenset(said.shape.items()), said.scope.operation),
+            read_shape=self._shape_reader(frozenset(said.shape.items()), said.axes_of),
             name=said.subject.key,
             group=said.group,
             entry=reading.entry,

@@ -32,7 +32,7 @@ from kernelindex.readers.tables.columns import (
     PASS_HEADER,
     TRANSPOSITION,
 )
-from kernelindex.readers.tables.devices import Devices, gpu_count
+from kernelindex.readers.tables.devices import Devices, gpu_count, is_any_gpu
 from kernelindex.readers.tables.inference import InferredTable
 from kernelindex.readers.tables.layout import DataCell, Label
 from kernelindex.readers.tables.measures import UNIT_HEADERS, Reading
@@ -43,6 +43,7 @@ _OPERATIONS = word_list("tables.operation_headers")
 _DTYPE_HEADER = re.compile(r"(?i)type|precision|format")
 _SWITCH_HEADER = re.compile(r"(?:is_|use_)?(causal|sparse)")
 _TOKEN_TIMES = re.compile(r"(?i)ttft|tpot|(?<![a-z])itl")
+_PROCESSOR = re.compile(r"(?i)^(?:self )?(?:cpu|cuda)(?: total)?$")
 _PASS_WORDS = {"fw": "forward", "bw": "backward", "both": "full"}
 _SMALLEST_UNNAMED_SIZE = 32
 
@@ -56,6 +57,7 @@ class Description:
     case: tuple[Label, ...]  # the labels other than the subject's
     group: Hashable
     shape: Shape  # apart from the columns of sizes
+    axes_of: str | None  # the operation that decides what short names of axes mean
     workload: str | None
     statistic: str | None
     gpu_count: int | None
@@ -82,13 +84,14 @@ class Describer:
         case = tuple(label for label in labels if label is not subject.label)
         placed, hardware = self._devices.placed(self._scope, cell, reading.part, subject.label)
         scope = _with_facts(placed, labels, reading)
-        shape = self._shape(labels, scope)
+        axes_of = scope.operation or self._only_operation
+        shape = self._shape(labels, scope, axes_of)
         axes = axes | shape.keys()
         if not scope.operation and (axes >= {"M", "N", "K"} or self._has_token_times):
             scope = scope.stating(
                 "sentence", operation="serving" if self._has_token_times else "gemm"
             )
-        context, unplaced = self._context(case, subject, cell, scope.operation)
+        context, unplaced = self._context(case, subject, cell, axes_of)
         shared = (
             label for label in case if label not in cell.row_labels or label.name in conditions
         )
@@ -99,12 +102,20 @@ class Describer:
             case=case,
             group=(frozenset(map(_condition, shared)) - {None}, subject.aspects, hardware),
             shape=shape,
+            axes_of=axes_of or scope.operation,
             workload="gemm" if self._is_plain_gemm(scope, axes, context, unplaced) else None,
             statistic=_statistic(cell, reading),
             gpu_count=gpu_count(cell.labels),
             context=context,
             labels=unplaced,
         )
+
+    @cached_property
+    def _only_operation(self) -> str | None:
+        """Where one rival's name gives the operation, the other's axes are named alike."""
+        labels = {label.value for cell in self._table.context.cells for label in cell.labels}
+        named = {stated_in(label).get("operation") for label in labels} - {None}
+        return named.pop() if len(named) == 1 else None
 
     @cached_property
     def _has_token_times(self) -> bool:
@@ -141,6 +152,8 @@ class Describer:
 
     def _telling_part(self, label: Label) -> str:
         measure = measure_of(label.value)
+        if label in self._headers and not measure.kind and _PROCESSOR.search(label.value):
+            return label.value  # a profiler's "Self CPU" and "Self CUDA"
         if not measure.is_performance or measure.is_relative or label.value.count(" ") > 5:
             return ""
         part = _part_in(label.value)
@@ -154,12 +167,12 @@ class Describer:
             parts[measure_of(label.value).kind].add(_part_in(label.value))
         return parts
 
-    def _shape(self, labels: list[Label], scope: Scope) -> Shape:
+    def _shape(self, labels: list[Label], scope: Scope, operation: str | None) -> Shape:
         stated = [{} if self._has_sizes_across else scope.shape]
         stated += (stated_in(label.value).get("shape") for label in labels)
-        stated += (self._sizes(label, scope.operation) for label in labels)
+        stated += (self._sizes(label, operation) for label in labels)
         sizes = (size for shape in stated for size in (shape or {}).items())
-        return {canonical_axis(axis, scope.operation): size for axis, size in sizes}
+        return {canonical_axis(axis, operation): size for axis, size in sizes}
 
     def _sizes(self, label: Label, operation: str | None) -> Shape:
         if self._has_sizes_across and label in self._headers:
@@ -231,6 +244,7 @@ def _statistic(cell: DataCell, reading: Reading) -> str | None:
         label.value
         for label in reversed(cell.labels)
         if label in cell.column_labels or measure_of(label.value).kind or not name_in(label.value)
+        if not _heads_operations(label.name)
     )
     return next(filter(None, map(statistic_of, (reading.part, *labels))), None)
 
@@ -262,7 +276,7 @@ def _is_field(label: Label) -> bool:
     value, header = label
     if PASS_HEADER.fullmatch(header) or UNIT_HEADERS.closing(header) or GPU_COUNT.fullmatch(header):
         return True
-    if _heads_operations(header) and operation_alias(value):
+    if (_heads_operations(header) and operation_alias(value)) or label == ("value", ""):
         return True
     for mention in reversed(find_gpus(value)):
         value = value[: mention.start] + value[mention.end :]
@@ -276,6 +290,6 @@ def _condition(label: Label) -> Hashable:
     value = label.value
     if measure_of(value).is_performance or statistic_of(value):
         return f"{_words(value)} {pass_of(value) or ''}".strip() or None
-    if parse_dtype(value) or (find_gpus(value) and _is_field(label)):
+    if parse_dtype(value) or is_any_gpu(value) or (find_gpus(value) and _is_field(label)):
         return None
     return label.name, (_is_field(label) and pass_of(value)) or value.casefold()

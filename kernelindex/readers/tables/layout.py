@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from kernelindex.model.vocabulary import is_axis
+from kernelindex.model.gpus import parse_gpu
+from kernelindex.model.vocabulary import is_axis, parse_dtype
 from kernelindex.readers.formats.grid import Grid, Merged, Row
 from kernelindex.readers.lexicon.headers import MAX_LABEL, measure_of, spelled_out
 from kernelindex.readers.lexicon.numbers import Cell
@@ -233,10 +234,17 @@ class Layout:
 
     def _fill_down(self, cells: list[Cell], above: list[Cell]) -> None:
         """Blank labels repeat those above them, up to the first that is written."""
-        for at in self.leading:
-            if cells[at] not in _DITTO:
-                break
-            cells[at] = above[at]
+        blank = list(takewhile(lambda at: cells[at] in _DITTO, self.leading))
+        written = self.leading[len(blank) :]
+        if written and all(cells[at] == above[at] for at in written):
+            return  # the blank is all that sets this row apart
+        for at in blank:
+            text = str(above[at])
+            # Under a GPU or a dtype, a dash says that there is none.
+            if not (
+                str(cells[at]) in "--–—" and cells[at] and (parse_gpu(text) or parse_dtype(text))
+            ):
+                cells[at] = above[at]
 
     def _labels_in_header(self) -> dict[int, tuple[Label, ...]]:
         header, results = self.header.rows, self.roles.results

@@ -96,6 +96,16 @@ class CellReader:
     def _is_deviation(self) -> bool:
         return any(is_deviation(label.value) for label in self.cell.column_labels)
 
+    @property
+    def _is_beside_values(self) -> bool:
+        """Whether another column than this is the one that a row's unit is for."""
+        is_named = any(name_in(label.value) for label in self.cell.column_labels)
+        return is_named and any(
+            not name_in(label.value)
+            for label in self.context.column_labels
+            if measure_of(label.value).kind not in ("setting", "other")
+        )
+
     def _part_labels(self) -> list[str]:
         """Each number's name, for "1.2 / 3.4" under "fwd / bwd" or "12 (1.5)" under "ms (x)"."""
         entries = self.cell.content.entries
@@ -151,7 +161,12 @@ class CellReader:
             measure = measure_of(label)
             if UNIT_HEADERS.closing(spelled_out(header)):
                 measure = measure_of(f"({label})")
-                yield measure if measure.unit and "cycle" not in label else Measure("given")
+                is_unit = measure.unit and "cycle" not in label
+                yield (
+                    measure
+                    if is_unit and not (is_open and self._is_beside_values)
+                    else Measure("given")
+                )
             elif label != "SD" and label in _DEVIATIONS:
                 yield Measure("given")
             elif self.context.is_transposed and not (has_speed_unit and measure.kind == "other"):
@@ -210,6 +225,8 @@ class CellReader:
             )
             return "x" if is_ratio and not entry.quantity.sign else None
         units = [unit for unit in context.units if _suits(unit, measure)]
+        if measure.kind == "throughput" and any("put" in x.value.lower() for x in cell.labels):
+            units = [unit for unit in units if metric_of(unit) != "latency"]
         if measure.kind is not None:
             return units[0] if units else None
         if context.is_transposed or self.line.holds_counts or not self._is_covered():
@@ -252,7 +269,10 @@ class CellReader:
         if metric in ("flops", "bandwidth") and "peak" in map(str.lower, labels):
             return None
         if metric == "flops" and (reading.unit or "").endswith(("OP", "OPs")):
-            return None if context.counts_operations else replace(reading, metric="flops")
+            is_work = context.timed_kind == "latency" and (reading.unit or "").endswith("OP")
+            return (
+                None if is_work or context.counts_operations else replace(reading, metric="flops")
+            )
         return next((replace(reading, metric=m) for m in _ABSOLUTE_METRICS if m == metric), None)
 
     def _relative(self, reading: Reading, measure: Measure, beside: Kind | None) -> Reading | None:

@@ -9,7 +9,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from kernelindex.model.figure import Figure
+from kernelindex.model.figure import Figure, Series
 from kernelindex.model.units import SPEED_METRICS
 from kernelindex.model.vocabulary import operation_of
 from kernelindex.readers.derive import SpeedupDeriver
@@ -19,12 +19,11 @@ from kernelindex.readers.tables.ratios import Pair, Ratio, solve_ratios
 
 _CENTRAL = (None, "median", "mean", "geomean", "min")
 _MOST_BASELINES = 3
-_run = attrgetter("output.series.measured_on", "output.series.measured_commit")
 # Of several timings of a baseline, the one that shares these with the subject's is its partner.
 _TRAITS: tuple[Callable[[Point], Hashable], ...] = (
     attrgetter("output.series.dtype"),
     attrgetter("row"),
-    _run,
+    lambda point: _run(point.output.series),
     attrgetter("turn"),
 )
 
@@ -156,22 +155,28 @@ class Pairing:
             output = point.output
             for name in baselines.get(output, ()):
                 baseline = partners.of(point, name)
-                if baseline is None or (self.has_ratios and self._is_stated(point, name)):
+                if baseline is None or (
+                    self.has_ratios and self._is_stated(point, baseline.output)
+                ):
                     continue
                 if has_measures:
-                    case = output.name, name, output.series.dtype, _run(point), point.turn
+                    case = output.name, name, output.series.dtype, _run(output.series), point.turn
                     first = first_pairs.setdefault(case, (point, baseline))
                     if first[0] is not point and _restates(first, (point, baseline)):
                         continue
                 yield point, baseline
 
-    def _is_stated(self, point: Point, baseline: str) -> bool:
+    def _is_stated(self, point: Point, baseline: Output) -> bool:
         """Whether the table gives this speedup, or has paired the row's timings in another way."""
-        if point.row in self._rows_with_speedups and baseline != self.stated_baseline:
+        name = baseline.name
+        is_wanted = name == self.stated_baseline or baseline.priority is Priority.CHOSEN
+        if point.row in self._rows_with_speedups and not is_wanted:
             return True
-        return not self._stated.isdisjoint(
-            [(point.row, point.output.name, baseline), (point, baseline)]
-        )
+        return not self._stated.isdisjoint([(point.row, point.output.name, name), (point, name)])
+
+
+def _run(series: Series) -> Hashable:
+    return series.measured_on, series.measured_commit, str(series.context.get("versions"))
 
 
 def _precedence(point: Point) -> tuple[int, bool]:
@@ -216,7 +221,7 @@ class _Partners:
         for point in group:
             series = point.output.series
             self._by_name[point.output.name, series.metric, series.statistic].append(point)
-            repeat = point.figure.key, _run(point)
+            repeat = point.figure.key, _run(series)
             point.turn = turns[repeat] = turns.get(repeat, -1) + 1
 
     def of(self, point: Point, name: str) -> Point | None:
@@ -234,7 +239,7 @@ class _Partners:
         # Another dtype is the baseline only if the baseline was never run in this one.
         if theirs.dtype != ours.dtype and (name, ours.dtype) in self._dtypes:
             return None
-        are_named_for_work = operation_of(point.output.name) and operation_of(name)
+        are_named_for_work = all(operation_of(series.subject or "") for series in (ours, theirs))
         return None if ours.operation != theirs.operation and are_named_for_work else candidates[0]
 
 

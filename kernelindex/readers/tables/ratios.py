@@ -110,6 +110,8 @@ def _name_beside(point: Point, other: Point) -> str | None:
         is_measure = measure_of(name).is_performance and name == label.value
         if label not in theirs.case and not is_measure:
             return f"{label.name} {name}".strip() if name[:1].isdigit() else name
+    if (gpu := point.output.series.gpu) and gpu != other.output.series.gpu:
+        return gpu
     sizes = (point.figure.shape or {}).items() - (other.figure.shape or {}).items()
     return " ".join(f"{axis}={size}" for axis, size in sorted(sizes)) or ours.subject
 
@@ -229,7 +231,7 @@ class _Solver:
 
     def _checked_sides(self, ratio: Ratio, origin: Point | None) -> Pair | None:
         """The pair whose quotient is the stated ratio. Of several, the likeliest baseline's."""
-        best: tuple[tuple[bool, ...], float, Pair] | None = None
+        best: tuple[tuple[float, ...], float, Pair] | None = None
         for subject, baseline in self._pairs(ratio.point):
             if (
                 (ratio.baseline or "").casefold()
@@ -242,8 +244,9 @@ class _Solver:
                 value := _agreeing_value(ratio, subject, baseline)
             ):
                 rank = self._likelihood(ratio, subject, baseline, origin)
-                if any(rank) and (best is None or rank > best[0]):
-                    best = rank, value, (subject, baseline)
+                closeness = -round(abs(value / _speedup(subject, baseline) - 1), 2)
+                if any(rank) and (best is None or (*rank, closeness) > best[0]):
+                    best = (*rank, closeness), value, (subject, baseline)
         if best and ratio.point.output.series.metric == "speedup":
             ratio.value = best[1]
         return best and best[2]
@@ -287,17 +290,16 @@ def _name_like_the_others(ratios: list[Ratio]) -> None:
 def _agreeing_value(ratio: Ratio, subject: Point, baseline: Point) -> float | None:
     """The ratio's value under a reading of it that agrees with these timings, if one does."""
     point, reading = ratio.point, _reading(ratio.point)
-    speedup = speed_ratio(subject.output.series.metric, _base_value(subject), _base_value(baseline))
+    speedup = _speedup(subject, baseline)
     is_own_cell = (subject.row, subject.output.column) == (point.row, point.output.column)
-    for value in _meanings(ratio, may_invert=is_own_cell and not _directions(reading.remark)[2]):
-        error = abs(value / speedup - 1) - _TOLERANCE
-        if error <= 0:
-            return value
-        slack = sum(_rounding(side) / side.figure.figure for side in (subject, baseline))
-        rounding = 2 * _rounding(point) / (100 if reading.unit == "%" else 1)
-        if error <= min(slack, 0.15) + rounding * max(value, 1 / value):
-            return value
-    return None
+    meanings = _meanings(ratio, may_invert=is_own_cell and not _directions(reading.remark)[2])
+    value = min(meanings, key=lambda value: abs(value / speedup - 1), default=None)
+    if value is None or (error := abs(value / speedup - 1)) <= _TOLERANCE:
+        return value
+    slack = min(sum(_rounding(side) / side.figure.figure for side in (subject, baseline)), 0.15)
+    # Authors cut figures off as well as round them.
+    step = max(value, 1 / value) / 100 if reading.unit == "%" else 1 / abs(point.figure.figure)
+    return value if error <= _TOLERANCE + slack + 2 * _rounding(point) * step else None
 
 
 def _meanings(ratio: Ratio, *, may_invert: bool) -> list[float]:
@@ -355,6 +357,10 @@ def _is_origin(point: Point, ratio: Point) -> bool:
 def _are_alike(one: Point, other: Point) -> bool:
     is_same_metric = one.output.series.metric == other.output.series.metric
     return bool(one.group and other.group) and is_same_metric
+
+
+def _speedup(subject: Point, baseline: Point) -> float:
+    return speed_ratio(subject.output.series.metric, _base_value(subject), _base_value(baseline))
 
 
 def _base_value(point: Point) -> float:

@@ -22,6 +22,8 @@ from kernelindex.readers.tables.columns import (
 from kernelindex.readers.tables.layout import BodyRow, Layout
 
 _BOOKKEEPING = word_list("tables.bookkeeping_headers")
+_WORK = word_list("tables.work_headers")
+_TUNING = word_list("tables.tuning_headers")
 _EXAMINED_VALUES = 300
 _MOST_DETAILS = 8
 _LONGEST_DETAIL = 80
@@ -35,6 +37,7 @@ class _Column:
     at: int
     name: str
     values: list[str]  # the distinct ones
+    has_blanks: bool
 
     @property
     def words(self) -> str:
@@ -58,6 +61,13 @@ class _Column:
         return bool(self.name) and all(re.fullmatch(r"[1-9]\d*(?:\.0+)?", v) for v in self.values)
 
     @property
+    def is_swept(self) -> bool:
+        """Whether it is named as a size of the work, and every row has one, but not the same."""
+        is_named = _WORK.closing(self.words) or re.match(r"(?i)(?:n|num)[ _]", self.name)
+        is_field = is_attribute(self.name) or _TUNING.occur_in(self.words)
+        return bool(is_named) and not is_field and len(self.values) > 1 and not self.has_blanks
+
+    @property
     def holds_remarks(self) -> bool:
         return REMARKS.occur_in(self.words) or any(map(is_remark, self.values[:50]))
 
@@ -68,6 +78,7 @@ class Settings:
 
     labels: list[int] = field(default_factory=list)
     conditions: set[str] = field(default_factory=set)  # headers of labels that rivals must share
+    tuning: set[str] = field(default_factory=set)  # headers of the others that tell rows apart
     sizes: dict[int, str] = field(default_factory=dict)  # each with the header that names its axes
     counts: set[int] = field(default_factory=set)  # sizes whose header is no known axis
     details: list[int] = field(default_factory=list)  # kept beside each figure
@@ -77,19 +88,28 @@ class Settings:
         self.labels.append(column.at)
         self.conditions.add(column.name)
 
+    def add_setting(self, column: _Column) -> None:
+        """One that some rows lack is a tuning parameter, which their rivals need not share."""
+        if column.has_blanks and (column.numbers or _TUNING.occur_in(column.words)):
+            self.labels.append(column.at)
+            self.tuning.add(column.name)
+        else:
+            (self.add_count if column.holds_counts else self.add_condition)(column)
+
     def add_count(self, column: _Column) -> None:
         self.sizes[column.at] = column.name
         self.counts.add(column.at)
 
 
 def find_settings(
-    layout: Layout, rows: list[BodyRow], others: list[int], subject: int | None
+    layout: Layout, rows: list[BodyRow], others: list[int], subject: int | None, first_result: int
 ) -> Settings:
     """`others` are the columns to sort, of which `subject` names the things compared."""
     found, undecided = Settings(), []
     for at in others:
-        cells = map(layout.grid.text, dict.fromkeys(row.cells[at] for row in rows))
-        column = _Column(at, layout.names[at], [c for c in cells if parse_cell(c).kind != "empty"])
+        cells = list(map(layout.grid.text, dict.fromkeys(row.cells[at] for row in rows)))
+        values = [cell for cell in cells if parse_cell(cell).kind != "empty"]
+        column = _Column(at, layout.names[at], values, has_blanks=len(values) < len(cells))
         is_grouped = any(
             row[at].text.endswith(("shape", "axes")) for row in layout.header.rows[:-1]
         )
@@ -97,7 +117,7 @@ def find_settings(
             continue
         if at != subject and column.holds_sizes:
             found.sizes[at] = column.name
-        elif is_grouped and column.holds_counts:
+        elif column.holds_counts and (is_grouped or (at < first_result and column.is_swept)):
             found.add_count(column)
         elif column.numbers and is_deviation(column.name):
             found.deviations.append(at)
@@ -120,7 +140,7 @@ def _is_condition(column: _Column, layout: Layout, subject: int | None) -> bool:
     is_left = at in layout.leading and (subject is None or at < subject)
     if is_left and layout.grid.has_column_order and not column.numbers:
         return True
-    is_tuning = IMPLEMENTATIONS.closing(words) or words.lower().startswith("config")
+    is_tuning = IMPLEMENTATIONS.closing(words) or re.match("(?i)config|(?:key|name)\\b", words)
     is_named = is_attribute(column.name) or (
         at in layout.roles.labels and WORKLOADS.occur_in(words)
     )
@@ -141,7 +161,7 @@ def _sort_by_use(
         is_worded = column.at in labels and layout.grid.has_column_order and not column.numbers
         if max(split) + 1 > before * (1 + _LEAST_GAIN * bool(column.numbers)):
             groups = split
-            (found.add_count if column.holds_counts else found.add_condition)(column)
+            found.add_setting(column)
         elif labels == [column.at]:
             found.add_condition(column)
         elif is_worded and len(column.values) <= _MOST_LABEL_VALUES:

@@ -59,6 +59,7 @@ class Subjects:
         self._column_names = {
             label.value: name for label in context.column_labels if (name := self._name_in(label))
         }
+        self._rows = self._named_rows()
         self.header, self.are_columns = self._choose()
 
     def _is_known(self, label: str) -> bool:
@@ -80,12 +81,15 @@ class Subjects:
 
     def _choose(self) -> tuple[str | None, bool]:
         context, rivals = self._context, set(self._column_names.values())
-        rows = self._named_rows()
+        rows = self._rows
         words = {name: spelled_out(name) for name in rows}
         headed = [name for entry in _BY_LIKELIHOOD for name in rows if entry.occur_in(words[name])]
         known = [name for name, values in rows.items() if any(map(self._is_known, values))]
+        known.sort(key=lambda name: name.startswith("key"))  # a field names a record better
         if chosen := [name for name in headed if name in known]:
-            return chosen[0], False
+            # Beside `baseline_ms`, a plain `time_ms` is that of the row's subject.
+            has_plain = len(self._column_names) < len(context.column_labels)
+            return chosen[0], has_plain and len(rivals) == 1 and all(map(baseline_priority, rivals))
         # Rows that differ only in dtype are one subject.
         varied = [
             name
@@ -103,7 +107,8 @@ class Subjects:
             named = [name for name in rows if NAMES.closing(words[name]) and name not in MODELS]
             # A constant field of JSON may be anything, such as a host's name.
             is_ordered = context.layout.grid.has_column_order
-            chosen = named or [name for name in rows if is_ordered or name in (*varied, "model")]
+            rest = [name for name in rows if is_ordered or name in (*varied, "model")]
+            chosen = named or sorted(rest, key=lambda name: all(map(parse_dtype, rows[name])))
         return next(iter(chosen), None), not chosen
 
     def _named_rows(self) -> dict[str, set[str]]:
@@ -149,7 +154,7 @@ class Subjects:
         aspects = {ending, "transfer" * bool(_TRANSFER.search(name or ""))}
         if label and label not in cell.row_labels:
             aspects |= {word[0].lower() for word in PARTS.all(spelled_out(label.value))}
-            aspects.add(pass_of(label.value) or "")
+        aspects.add((label and pass_of(label.value)) or "")
         if reading.part in ("before", "after"):
             key = reading.part
         priority = self._priority(label, name or "", key, baseline)
@@ -164,6 +169,8 @@ class Subjects:
             return Priority.NONE
         is_named = (baseline or "").casefold() == name.casefold()
         priority = baseline_priority(name) or baseline_priority("" if key == "base" else key)
+        if priority is Priority.STOCK_LIBRARY and re.search(r"\bcpu\b", key):
+            priority = Priority.WEAK
         return max(priority, Priority.NAMED_IN_TEXT) if is_named else priority
 
     def _find(self, cell: DataCell, reading: Reading) -> tuple[Label | None, str | None]:
@@ -193,16 +200,19 @@ class Subjects:
     @cached_property
     def _shared_endings(self) -> list[str]:
         """Beside `stock_sample`, a column `fused_sample` is its rival, and not one of `stock`."""
-        names = {_bare(name) for name in self._column_names.values()}
+        in_rows = self._rows.get(self.header or "", ())
+        names = set(map(_bare, self._column_names.values() if self.are_columns else in_rows))
         split = (name.partition(" ") for name in names)
         endings = {ending for first, _, ending in split if ending and baseline_priority(first)}
+        # A row's name is freer, so only an ending such as "bs32" counts there.
+        endings = {e for e in endings if self.are_columns or re.fullmatch(r"[a-z]*=?\d+k?", e)}
         return sorted(e for e in endings if sum(name.endswith(f" {e}") for name in names) > 1)
 
 
 @lru_cache(maxsize=4096)
 def _bare(name: str) -> str:
     """A subject without the part of the run that was measured, in lower case."""
-    return " ".join(PARTS.removed(name).casefold().split()) or name.casefold()
+    return " ".join(PARTS.removed(name.replace("_", " ")).casefold().split()) or name.casefold()
 
 
 def _beside_measure(header: str) -> str:
