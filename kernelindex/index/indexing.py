@@ -3,11 +3,16 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.store import Ingested, Store
+from kernelindex.store.documents import is_audit_due
+
+if TYPE_CHECKING:
+    from kernelindex.index.parallel import ReadAhead
 
 
 def default_path() -> Path:
@@ -45,7 +50,9 @@ def _start(store: Store) -> None:
         store.set_meta("starter_claims", count)
 
 
-def index_snapshot(store: Store, snapshot: Snapshot, note: Note = ignore) -> Ingested:
+def index_snapshot(
+    store: Store, snapshot: Snapshot, note: Note = ignore, ahead: "ReadAhead | None" = None
+) -> Ingested:
     """Read and store one document. Call `finish_indexing` after the last one."""
     from kernelindex.readers.registry import read
     from kernelindex.sources.dates import with_own_date
@@ -53,6 +60,8 @@ def index_snapshot(store: Store, snapshot: Snapshot, note: Note = ignore) -> Ing
     snapshot = with_own_date(snapshot)
     with store.attempt():
         _renew_ids(store, snapshot)
+        if ahead:
+            return store.ingest_batches(snapshot, ahead.batches(snapshot, note))
         return store.ingest(snapshot, read(snapshot, note))
 
 
@@ -71,8 +80,8 @@ def _renew_ids(store: Store, snapshot: Snapshot) -> None:
 
 
 def finish_indexing(store: Store) -> None:
-    """Audit the claims that have changed, and those they bear on."""
-    if store.connection.execute("SELECT 1 FROM documents WHERE NOT audited").fetchone():
-        from kernelindex.index.marking import mark_claims
+    """Audit the claims that have changed, and those whose flags depend on them."""
+    if is_audit_due(store.connection):
+        from kernelindex.index.flags import update_flags
 
-        mark_claims(store)
+        update_flags(store)

@@ -10,9 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
-from kernelindex.model.claim import Claim
+from kernelindex.model.claim import Claim, without_folder
 from kernelindex.model.errors import InputError
-from kernelindex.model.folders import without_folder
 from kernelindex.model.notes import Note
 from kernelindex.model.wording import counted
 from kernelindex.rerun.bundle import contents_text, write_bundle

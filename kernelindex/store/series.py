@@ -4,7 +4,7 @@ import json
 import sqlite3
 from dataclasses import fields
 from operator import attrgetter
-from typing import get_args
+from typing import Any, get_args
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
@@ -17,15 +17,33 @@ from kernelindex.store.text import searchable_text
 SERIES_FIELDS = tuple(field.name for field in fields(Series) if field.name != "context")
 _METRICS, _METHODS = get_args(Metric), get_args(Method)
 _scalars = attrgetter(*SERIES_FIELDS)
+_SELECT = f"SELECT {', '.join(SERIES_FIELDS)}, context FROM series WHERE id = ?"
 _INSERT = (
     f"INSERT INTO series (document_id, uid, {', '.join(SERIES_FIELDS)}, context)"
     f" VALUES ({', '.join('?' * (len(SERIES_FIELDS) + 3))}) ON CONFLICT (uid) DO NOTHING"
 )
 
 
-def sentence_of(figure: Figure) -> str | None:
+# A prose claim's sentence, and the values of the series' row.
+SeriesKey = tuple[str | None, tuple[Any, ...]]
+
+
+def series_key(figure: Figure) -> SeriesKey:
     """A prose series is stored once for each sentence, so that its words find no other claim."""
-    return figure.quote or "" if figure.series.method == "prose" else None
+    sentence = figure.quote or "" if figure.series.method == "prose" else None
+    return sentence, series_values(figure.series)
+
+
+def series_values(series: Series) -> tuple[Any, ...]:
+    """What its row holds: the fields in order, then the context as JSON."""
+    return (*_scalars(series), to_json(series.context))
+
+
+def series_from(values: tuple[Any, ...]) -> Series:
+    """The reverse of `series_values`."""
+    named = dict(zip(SERIES_FIELDS, values, strict=False))
+    named["is_baseline"] = bool(named["is_baseline"])
+    return Series(**named, context=json.loads(values[-1]))
 
 
 def _uid(origin: Origin, sentence: str | None, values: tuple[object, ...]) -> str:
@@ -33,26 +51,22 @@ def _uid(origin: Origin, sentence: str | None, values: tuple[object, ...]) -> st
 
 
 def find_series(connection: sqlite3.Connection, origin: Origin, figure: Figure) -> int | None:
-    values = (*_scalars(figure.series), to_json(figure.series.context))
-    uid = _uid(origin, sentence_of(figure), values)
+    uid = _uid(origin, *series_key(figure))
     found = connection.execute("SELECT id FROM series WHERE uid = ?", (uid,)).fetchone()
     return found[0] if found else None
 
 
 def intern_series(
-    connection: sqlite3.Connection,
-    document_id: int,
-    origin: Origin,
-    series: Series,
-    sentence: str | None,
+    connection: sqlite3.Connection, document_id: int, origin: Origin, key: SeriesKey
 ) -> int:
-    """The series' row id."""
+    """The series' row id. A new one is added, and indexed for text search."""
+    sentence, values = key
+    series = series_from(values)
     if series.metric not in _METRICS or series.method not in _METHODS:
         raise InputError(
             f"{origin.document}: its reader gave an unknown metric or method "
             f"({series.metric!r}, {series.method!r})."
         )
-    values = (*_scalars(series), to_json(series.context))
     uid = _uid(origin, sentence, values)
     while not (inserted := connection.execute(_INSERT, (document_id, uid, *values))).rowcount:
         found = connection.execute("SELECT id, document_id FROM series WHERE uid = ?", (uid,))
@@ -70,9 +84,4 @@ def intern_series(
 
 
 def load_series(connection: sqlite3.Connection, series_id: int) -> Series:
-    *scalars, context = connection.execute(
-        f"SELECT {', '.join(SERIES_FIELDS)}, context FROM series WHERE id = ?", (series_id,)
-    ).fetchone()
-    values = dict(zip(SERIES_FIELDS, scalars, strict=True))
-    values["is_baseline"] = bool(values["is_baseline"])
-    return Series(**values, context=json.loads(context))
+    return series_from(connection.execute(_SELECT, (series_id,)).fetchone())

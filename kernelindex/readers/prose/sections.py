@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
-from kernelindex.model.folders import local_folder
+from kernelindex.model.claim import local_folder
 from kernelindex.model.gpus import Hardware, find_gpus
 from kernelindex.model.origin import Origin, is_web_link
 from kernelindex.model.snapshot import Snapshot

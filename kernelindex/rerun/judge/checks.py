@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from kernelindex.model.dtypes import parse_dtype
 from kernelindex.model.gpus import Peak, peak
 from kernelindex.model.units import format_value
+from kernelindex.model.vocabulary import parse_dtype
 from kernelindex.rerun.judge.hardware import local_hardware
 from kernelindex.rerun.runtime.case import Case
 from kernelindex.rerun.runtime.estimate import SampleSet

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.origin import Origin
-from kernelindex.model.snapshot import Hints, Snapshot
+from kernelindex.model.snapshot import Hints, Snapshot, no_sibling
 from kernelindex.sources.catalog import Entry, first_problem, load_catalog, locations_of
 from kernelindex.sources.local import read_file
 from kernelindex.sources.pull.session import file_origin
@@ -146,7 +146,8 @@ class FolderDocument:
             saved = self.saved.siblings.get(name)
             return None if saved is None else self.read(saved)
 
-        return Snapshot(self.origin, self.read(self.saved), self.hints, sibling)
+        siblings = sibling if self.saved.siblings else no_sibling
+        return Snapshot(self.origin, self.read(self.saved), self.hints, siblings)
 
     def read(self, saved: SavedFile) -> bytes:
         path = self._locate(saved.file)

@@ -1,0 +1,43 @@
+"""Store the flags of changed documents' claims, and whether each can be rerun."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kernelindex.audit.flags import Auditor, ClaimGroup, Claims
+from kernelindex.rerun.adapters.registry import missing_for_rerun
+from kernelindex.search import Searcher
+from kernelindex.store import Store
+from kernelindex.store.columns import write_flags
+from kernelindex.store.documents import documents_to_audit, set_all_audited
+from kernelindex.store.records import RecordReader
+from kernelindex.store.reruns import rows_with_recipes
+
+
+def update_flags(store: Store, meanwhile: Callable[[], None] = lambda: None) -> None:
+    """Audit the documents that are due, calling `meanwhile` before each."""
+    with store.writing() as connection:
+        table = Searcher(store).table()
+        auditor = Auditor(table)
+        with_recipes = rows_with_recipes(connection)
+        for document_id in documents_to_audit(connection):
+            meanwhile()
+            document = table.columns.claims_of(document_id)
+            groups = list(auditor.groups(document))
+            flags = auditor.flags(document_id, document, groups)
+            rerunnable = _rerunnable(auditor.reader, document, groups)
+            rerunnable |= np.isin(document["row"], with_recipes)
+            write_flags(connection, document_id, document, flags, rerunnable)
+        set_all_audited(connection)
+
+
+def _rerunnable(
+    reader: RecordReader, document: Claims, groups: list[ClaimGroup]
+) -> NDArray[np.bool_]:
+    """Whether each claim can be rerun without a recipe. One claim is checked for each group."""
+    rerunnable = np.zeros(len(document["row"]), bool)
+    examples = reader.stored([int(document["row"][group.claims[0]]) for group in groups])
+    for group, example in zip(groups, reader.claims(examples), strict=True):
+        rerunnable[group.claims] = not missing_for_rerun(example)
+    return rerunnable
