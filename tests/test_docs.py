@@ -55,7 +55,7 @@ def test_commands_and_options_in_the_docs_exist(page):
         assert set(re.findall(r"(?<!\S)--[a-z-]+", rest)) <= {*known, "--help"}, (name, rest)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for file, anchor in re.findall(
         r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", FENCE.sub("", text_of(page))
@@ -66,6 +66,13 @@ def test_links_lead_to_files_and_headings(page):
             headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert anchor in slugs, (file, anchor)
+
+
+def test_pages_named_in_the_source_exist():
+    sources = [*(ROOT / "kernelindex").rglob("*.py"), *(ROOT / "kernelindex").rglob("*.html")]
+    named = {name for file in sources for name in re.findall(r"docs/[\w-]+\.md", text_of(file))}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_readme_lists_every_page():

@@ -154,7 +154,7 @@ def _matches(patterns: tuple[str, ...], path: str) -> bool:
 
 
 def load_entry(path: Path) -> Entry:
-    remedy = "See docs/adding-a-source.md."
+    remedy = "See docs/sources.md."
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return Entry.model_validate({"name": path.stem, **fields})

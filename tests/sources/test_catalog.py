@@ -65,10 +65,11 @@ def test_an_nccl_table_without_device_and_version_takes_them_from_its_folders():
 
 
 def test_the_manuals_examples_work(tmp_path):
-    manual = (ROOT / "docs/adding-a-source.md").read_text(encoding="utf-8")
-    entry, mapping, case = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    pages = (ROOT / "docs" / name for name in ("sources.md", "your-results.md"))
+    manual = "".join(page.read_text(encoding="utf-8") for page in pages)
+    entry, mapping = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert parse_mapping(load_entry(entry_file(tmp_path, entry)).formats["lab-csv"], "example")
     header = "impl,causal,device,B,S,status,time,time_std,error\n"
     rows = "ours,1,H100,2,64,ok,1,0.1,0\ntorch,1,H100,2,64,ok,3,0.1,0\nold,1,H100,2,64,bad,9,0,0\n"
-    claims = claims_in(header + rows, hints={"mapping": tomllib.loads(mapping + case)})
+    claims = claims_in(header + rows, hints={"mapping": tomllib.loads(mapping)})
     assert [claim.figure for claim in claims if claim.metric == "speedup"] == [3]

@@ -23,7 +23,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.terms import Metric
 from kernelindex.sources.catalog import first_problem
 
-_REMEDY = "docs/adding-a-source.md describes mappings."
+_REMEDY = "docs/your-results.md describes mappings."
 
 
 def _as_list(value: Any) -> Any:
