@@ -42,7 +42,9 @@ def column_key(name: str) -> str:
 
 
 def text_of(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else number_text(cell) if isfinite(cell) else "nan"
+    if isinstance(cell, float):
+        return number_text(cell) if isfinite(cell) else "nan"
+    return cell if isinstance(cell, str) else str(cell)
 
 
 def as_cell(value: object) -> Cell:
@@ -193,8 +195,6 @@ class Grid:
 
     def canonical(self, cell: Cell) -> str:
         """One spelling of a cell, for keys: "1,024", "1024.0" and 1024 agree, as do cases."""
-        if type(cell) is Merged:
-            return ""  # as in the CSV that the sheet would be saved as
         if isinstance(cell, str) and cell.isascii() and cell.isdigit():
             return cell.lstrip("0") or "0"
         try:

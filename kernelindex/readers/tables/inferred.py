@@ -16,17 +16,10 @@ from kernelindex.model.terms import Shape
 from kernelindex.readers.formats.grid import Grid, Merged
 from kernelindex.readers.lexicon.headers import Kind, identifier
 from kernelindex.readers.lexicon.numbers import Cell
+from kernelindex.readers.memo import MAX_CACHED, Memo, picker
 from kernelindex.readers.tables.cells import MAGNITUDES, Content, parse_cell
 from kernelindex.readers.tables.context import Line, line_of
-from kernelindex.readers.tables.engine import (
-    MAX_CACHED,
-    Locate,
-    Memo,
-    PlannedRow,
-    Value,
-    picker,
-    read_rows,
-)
+from kernelindex.readers.tables.engine import Locate, PlannedRow, Value, read_rows
 from kernelindex.readers.tables.inference import InferredTable
 from kernelindex.readers.tables.labels import Describer, Description
 from kernelindex.readers.tables.layout import BodyRow, DataCell, contents_of
@@ -178,7 +171,8 @@ class InferredReader:
             axis for at in table.settings.sizes for axis in table.sizes(at, row.cells[at], None)
         }
         said = self._describer.describe(cell, reading, conditions, axes)
-        named = (x for x in cell.labels if x not in cell.row_labels or x.name in conditions)
+        keyed = conditions | table.settings.tuning
+        named = (x for x in cell.labels if x not in cell.row_labels or x.name in keyed)
         labels = sorted(f"{identifier(x.name)}={table.grid.canonical(x.value)}" for x in named)
         *earlier, own = (e.quantity.metric for e in cell.content.entries[: reading.entry + 1])
         has_spread = not reading.is_relative and said.statistic in (None, "mean", "median")
@@ -186,7 +180,7 @@ class InferredReader:
             column=cell.column + table.layout.columns.start,
             key="\t".join((*labels, reading.part, f"{reading.unit or ''}#{earlier.count(own)}")),
             series=self._series(said, reading, row.cells),
-            read_shape=self._shape_reader(frozenset(said.shape.items()), said.scope.operation),
+            read_shape=self._shape_reader(frozenset(said.shape.items()), said.axes_of),
             name=said.subject.key,
             group=said.group,
             entry=reading.entry,
