@@ -97,7 +97,7 @@ def _print_results(results: Results, limit: int | None, flat: bool, facets: bool
         )
         say()
     shown = f"; showing {limit:,} (--limit 0 shows all)" if limit and limit < count else ""
-    grouped = "" if count == results.total else f" in {count:,} results"
+    grouped = "" if count == results.total else f" in {wording.counted(count, 'result')}"
     warn(f"{wording.counted(results.total, 'claim')}{grouped}{shown}.")
 
 

@@ -102,6 +102,8 @@ def _check_arguments(given: ManualClaim) -> None:
             raise InputError(
                 f"'{value}' is no {name}. Choose from: {', '.join(get_args(choices))}."
             )
+    if not given.subject.strip():
+        raise InputError("--subject: name what was measured.")
     if given.url and not is_web_link(given.url):
         raise InputError("--url: give a link that starts with http:// or https://.")
     if given.url and "@" in urlsplit(given.url).netloc:
@@ -113,7 +115,7 @@ def add_claim(store: Store, given: ManualClaim, note: Note) -> str:
     _check_arguments(given)
     figure, subject, url, metric, bound, baseline, gpu, dtype, operation, axes, quote = given
     shape = _parse_shape(axes) if axes else None
-    written = _FIGURE.fullmatch(figure)
+    written = _FIGURE.fullmatch(str(figure))
     if written is None:
         raise InputError(f"'{figure}' is not a figure. Write it as 2.1x, 12.5ms or 2-3x.")
     low, high, unit = float(written[1]), written[2] and float(written[2]), written[3]

@@ -59,7 +59,7 @@ def export(
     runner = _login() if name is None else name
     lines = dump(store, rows, runner=runner and runner.encode("utf-8", "replace").decode())
     if isinstance(output, Path | str):
-        written = write_export(store, lines, Path(output))
+        written = write_export(store, lines, Path(output).expanduser())
     else:
         written = _write_lines(lines, output)
     return ExportReport(*(written[kind] for kind in _COUNTED))

@@ -285,7 +285,9 @@ class Index:
             raise InputError("--from reads what was saved. Give --latest when you save.")
         results = []
         with open_sources(_listed(sources), latest, from_folder, self.note) as tasks:
-            for result in sync(self.store, tasks, Saver(Path(save)) if save else None, progress):
+            for result in sync(
+                self.store, tasks, Saver(Path(save).expanduser()) if save else None, progress
+            ):
                 on_result(result)
                 results.append(result)
         return results
@@ -413,7 +415,7 @@ class Index:
         """
         from kernelindex.index.exports import import_file
 
-        report = import_file(self.store, Path(path), name)
+        report = import_file(self.store, Path(path).expanduser(), name)
         finish_indexing(self.store)
         return report
 
@@ -424,7 +426,7 @@ class Index:
         """
         from kernelindex.index.publish import publish
 
-        return publish(self.store, Path(folder))
+        return publish(self.store, Path(folder).expanduser())
 
     @property
     def is_published(self) -> bool:
@@ -485,7 +487,7 @@ class Index:
         from kernelindex.index.reruns import bundle
 
         claims = map(self.store.claim, _listed(claim_ids))
-        return bundle(self.store, claims, arguments, Path(folder), dry_run, self.note)
+        return bundle(self.store, claims, arguments, Path(folder).expanduser(), dry_run, self.note)
 
     def rerun_query(
         self,
@@ -504,11 +506,10 @@ class Index:
         """Rerun what a search finds, on every GPU here or on the Ray cluster at `ray`.
 
         One `consent`, as for `rerun`, covers the batch. The same query resumes it, unless `again`.
-        Jobs start by `multiprocessing`, so a script needs `if __name__ == "__main__":`.
         """
         from kernelindex.index.reruns import QueryRerun, worker_options
 
-        request = (query, limit, Path(entry) if entry else None, ray, again)
+        request = (query, limit, Path(entry).expanduser() if entry else None, ray, again)
         options = worker_options(**arguments)
         job = QueryRerun(self.store, *request, options, on_result, progress, self.note)
         return job.run(consent, dry_run)
@@ -518,7 +519,9 @@ class Index:
         from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
 
         claim = self.store.claim(claim_id)
-        return draft_recipe(claim) if output is None else write_draft(claim, Path(output))
+        return (
+            draft_recipe(claim) if output is None else write_draft(claim, Path(output).expanduser())
+        )
 
     @staticmethod
     def doctor(**arguments: Unpack[WorkerArguments]) -> Diagnosis:

@@ -27,7 +27,9 @@ def open_store(
     path: Path | str | None = None, note: Note = ignore, *, read_only: bool = False
 ) -> Store:
     """Open the index, creating it with the starter claims if it is new."""
-    store = Store(Path(path) if path else default_path(), read_only=read_only, on_wait=note)
+    store = Store(
+        Path(path).expanduser() if path else default_path(), read_only=read_only, on_wait=note
+    )
     try:
         if not read_only and store.meta("starter_claims") is None:
             _start(store)

@@ -7,14 +7,13 @@ one core or with Windows, read in this process.
 """
 
 import os
-import subprocess
 import sys
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from multiprocessing.connection import Pipe, wait
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from kernelindex import __version__
 from kernelindex.model.errors import InputError
 from kernelindex.model.limits import MIB
 from kernelindex.model.notes import Note
+from kernelindex.model.processes import start
 from kernelindex.model.snapshot import Snapshot, no_sibling
 from kernelindex.readers.registry import read, warn_of_broken_plugins
 from kernelindex.sources.dates import with_own_date
@@ -35,10 +35,6 @@ _MOST_WORKERS = 3  # more would only wait for the one writer
 # How far loading and reading may run ahead of writing.
 _DOCUMENTS_AHEAD, _BYTES_AHEAD, _CLAIMS_AHEAD = 200, 32 * MIB, 100_000
 _LOADING_SECONDS = 0.1  # between two documents, so that slow downloads do not pile up unwritten
-_START = (
-    "import sys; sys.path[:] = sys.argv[2:];"
-    "from kernelindex.index.worker import serve; serve(int(sys.argv[1]))"
-)
 
 
 def worker_count() -> int:
@@ -220,16 +216,7 @@ class _Worker:
     def __init__(self) -> None:
         self.job: _Job | None = None
         self.has_run = False
-        self.pipe, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                # Without -P, files in the current folder could be imported.
-                [sys.executable, "-P", "-c", _START, str(theirs.fileno()), *map(str, sys.path)],
-                stdin=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C reaches only this process, which stops them
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            )
+        self._process, self.pipe = start("kernelindex.index.worker", OPENBLAS_NUM_THREADS="1")
 
     def receive(self) -> bool:
         """Take one message about its job: a request or a result. False if it has died."""

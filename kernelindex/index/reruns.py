@@ -83,7 +83,7 @@ def worker_options(
     allow_read: Iterable[Path | str] = (),
 ) -> Options:
     """Validate `WorkerArguments`."""
-    device = f"cuda:{device}" if device.isdigit() else device.lower()
+    device = f"cuda:{device}" if str(device).isdigit() else str(device).lower()
     if not DEVICE_PATTERN.fullmatch(device):
         raise InputError("--device: give auto, cpu, cuda or cuda:N. ROCm devices are cuda too.")
     for name, limit in (("--timeout", timeout), ("--memory", memory)):

@@ -5,22 +5,19 @@ Each message that it sends is a kind and a value. "snapshot" and "sibling" ask f
 """
 
 import gc
-import os
-import threading
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
+from kernelindex.model import errors
 from kernelindex.model.snapshot import Snapshot, no_sibling
 from kernelindex.readers.registry import read, warn_of_broken_plugins
 from kernelindex.store.batches import batches_of
 
 
-def serve(descriptor: int) -> None:
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+def serve(pipe: Connection) -> None:
     gc.set_threshold(3_000_000)  # readers make many objects and few cycles
-    pipe = Connection(descriptor)
 
     def ask(kind: str, name: str | None = None) -> Any:
         pipe.send((kind, name))
@@ -40,11 +37,11 @@ def serve(descriptor: int) -> None:
                     pipe.send(("batch", batch))
                 pipe.send(("end", None))
             except Exception as error:  # noqa: BLE001 - it is raised in the parent
-                pipe.send(("end", error))
+                pipe.send(("end", _portable(error)))
             gc.collect(0)
 
 
-def _exit_with_parent() -> None:
-    """Standard input closes when the parent ends, however it ends."""
-    os.read(0, 1)
-    os._exit(1)
+def _portable(error: Exception) -> Exception:
+    """A plugin's own exception may not survive pickling. Its nearest ancestor of ours does."""
+    ours = [kind for kind in type(error).__mro__ if kind.__module__ == errors.__name__]
+    return ours[0](str(error)) if ours else error

@@ -25,13 +25,15 @@ _ENCODINGS = (
 # With less confidence than this, chardet takes Korean for Chinese, and "µs" for Big5.
 _MIN_CONFIDENCE = 0.1
 # Nearly any bytes are valid Windows-1252, but Western text has no UTF-8 or run of accents in it.
+_ACCENT = rb"[^\x00-\x7f\x85\x91-\x97\x99\xa0\xae]"  # not a quote, dash, ellipsis, space, ® or ™
 _NOT_WESTERN = re.compile(
-    rb"([\x80-\x9f\xa1-\xff])(?:(?<=[\xc2\xc3\xce])[\x80-\xbf]|(?!\1)[\x80-\x9f\xa1-\xff]{2})"
+    rb"(%s)(?:(?<=[\xc2\xc3\xce])[\x80-\xbf]|(?!\1)%s{2})" % (_ACCENT, _ACCENT)
 )
 # Logs hold colour codes and progress bars, which chardet would take for signs of a binary file.
-_CONTROLS_AS_SPACES = bytes.maketrans(b"\a\b\x1a\x1b", b"    ")
+_CONTROLS_AS_SPACES = bytes.maketrans(b"\a\b\x0e\x0f\x1a\x1b", b" " * 6)
 _REMEDY = (
-    "Save it as UTF-8, or name its encoding with --encoding, such as gb18030, cp932 or cp1251."
+    "Save it as UTF-8. If all of it is in one other encoding, name that with --encoding, "
+    "such as gb18030, cp932 or cp1251."
 )
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-9;?]*[ -/]*[@-~]|\(B)|\x00")
 _AS_ASCII = {
@@ -87,33 +89,29 @@ def head(snapshot: Snapshot) -> str:
 def decode(snapshot: Snapshot) -> str:
     """The whole text, with "\\n" line ends and its lines numbered as in the file."""
     check_readable(snapshot)
-    encoding, unclear_line = _encoding_of(snapshot)
+    encoding, is_clear = _encoding_of(snapshot)
     if encoding is None:
         raise InputError(f"{snapshot.name}: this is a binary file, not text. Save it as UTF-8.")
-    if unclear_line:
-        raise InputError(
-            f"{snapshot.name}, line {unclear_line}: the file is neither all UTF-8 nor all "
-            f"Windows-1252, and its encoding is not clear. {_REMEDY}"
-        )
     try:
-        return _tidy(snapshot.data.decode(encoding))
+        return _tidy(snapshot.data.decode(encoding if is_clear else "utf-8"))
     except UnicodeDecodeError as error:
         line = snapshot.data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{snapshot.name}, line {line}: this is not {encoding} text, or the file is cut "
-            f"short. {_REMEDY}"
-        ) from None
+        fault = f"{encoding} text, or the file is cut short"
+        if not is_clear:
+            fault = "UTF-8, and the file mixes encodings or its encoding is not clear"
+        raise InputError(f"{snapshot.name}, line {line}: this is not {fault}. {_REMEDY}") from None
 
 
 class _Encoding(NamedTuple):
     name: str | None  # None for a binary file
-    unclear_line: int | None = None  # the first line that shows the guess to be wrong
+    is_clear: bool = True
 
 
 @per_snapshot
 def _encoding_of(snapshot: Snapshot) -> _Encoding:
     """Unicode outranks `--encoding`, which may have been given for a folder or an older version."""
-    data = snapshot.data
+    # A writer that crashed leaves NULs at the end.
+    data = snapshot.data.rstrip(b"\0") if snapshot.data.endswith(b"\0" * 4) else snapshot.data
     guess = chardet.detect(
         data.translate(_CONTROLS_AS_SPACES),
         max_bytes=len(data) + 1,
@@ -127,8 +125,7 @@ def _encoding_of(snapshot: Snapshot) -> _Encoding:
         return _Encoding(snapshot.hints.encoding)
     if name != "cp1252" and guess["confidence"] >= _MIN_CONFIDENCE:
         return _Encoding(name)
-    foreign = _NOT_WESTERN.search(data)
-    return _Encoding("cp1252", data.count(b"\n", 0, foreign.start()) + 1 if foreign else None)
+    return _Encoding("cp1252", not _NOT_WESTERN.search(data))
 
 
 def is_encoding(name: str) -> bool:

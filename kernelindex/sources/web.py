@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PAGE_TYPES = "text/html,application/xhtml+xml,*/*;q=0.8"
 
+_AS_BROWSERS_READ = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949"}
 _DEFAULT_CHARSETS = ("utf-8", "utf8", "us-ascii", "iso-8859-1", "latin1", "windows-1252")
 _FILE_NAME = re.compile(
     r".*\.(?:csv|tsv|jsonl?|ndjson|parquet|xlsx|pdf|tex|rst|md|txt|log|gz|tgz|tar|zip|rss|atom)",
@@ -82,12 +83,16 @@ def web_snapshot(fetcher: "Fetcher", asked: str, response: "Response") -> Snapsh
 
 
 def _declared_encoding(response: "Response") -> str | None:
-    """The header's charset, unless it is a server's default or the body is really UTF-8."""
-    found = re.search(r'^text/.*charset="?([\w-]+)', response.headers.get("content-type", ""), re.I)
-    if found is None or found[1].lower() in _DEFAULT_CHARSETS:
-        return None
-    from bs4 import UnicodeDammit
+    """The charset that the header or the page names, unless it is a default or the body UTF-8."""
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
-    declared = found[1].lower()
+    found = re.search(r'^text/.*charset="?([\w-]+)', response.headers.get("content-type", ""), re.I)
+    page = response.data if is_page(response) else b""
+    own = EncodingDetector.find_declared_encoding(page, is_html=True)
+    labels = (found[1].lower() if found else None, own)
+    label = next((name for name in labels if name and name not in _DEFAULT_CHARSETS), None)
+    if label is None:
+        return None
+    declared = _AS_BROWSERS_READ.get(label, label)
     detected = UnicodeDammit(response.data, ["utf-8", declared]).original_encoding
     return declared if detected == declared else None

@@ -27,7 +27,11 @@ from tests.support import ROOT, Session, records, run, snapshot_of
 # A reader that takes each line of a file as an order.
 PLUGIN = """
 import os, pathlib, time
-from kernelindex import Figure, Reader, Series
+from kernelindex import Figure, InputError, Reader, Series
+
+class BadLap(InputError):
+    def __init__(self, line, word):
+        super().__init__(f"line {line}: {word}")
 
 def read(snapshot, note):
     series = Series(metric="latency", unit="us", method="structured", subject="stopwatch")
@@ -43,6 +47,8 @@ def read(snapshot, note):
             note(str(os.getpid()))
         elif order == "figure":
             yield Figure(series, word, float(word), line=line)
+        elif order == "refuse":
+            raise BadLap(line, word)
         elif order == "crash":
             os._exit(7)
         elif order == "hang":
@@ -54,10 +60,11 @@ READER = Reader("stopwatch", lambda snapshot: snapshot.data.startswith(b"LAPS"),
 """
 # No `__main__` guard, as in a notebook or a careless script.
 SCRIPT = """
-import sys
+import signal
 from kernelindex.cli.main import main
 from kernelindex.index import parallel
 print("started", flush=True)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
 parallel.BYTES_WORTH_A_WORKER, parallel.worker_count = 0, lambda: 2
 main()
 """
@@ -195,10 +202,11 @@ def test_a_fault_costs_only_its_own_document(index, started):
         orders("laps 6000", "crash", path="c.lap"),
         Found.of(Snapshot(origin, b"LAPS\nsibling x", sibling=unreachable), named=False),
         Found("e.lap", unreachable),
+        orders("laps 6000", "refuse too slow", path="g.lap"),
         orders("laps 2", path="f.lap"),
     )
     expected = ("'stopwatch' reader", "not a finite", "status 7", "host is down", "host is down")
-    for outcome, words in zip(results, expected, strict=False):
+    for outcome, words in zip(results, (*expected, "line 3: too slow"), strict=False):
         assert words in outcome.error
     assert index.search().total == results[-1].added == 2
 

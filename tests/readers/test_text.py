@@ -50,7 +50,14 @@ def test_utf8_is_never_misread(written, given):
 
 @pytest.mark.parametrize(
     "header",
-    ["N,fused (µs),torch (µs)", "M×N×K,µs", "T °C,T °C", "Größe;Durée ± “µs”", "2\u00a0×\u00a0N"],
+    [
+        "N,fused (µs),torch (µs)",
+        "M×N×K,µs",
+        "T °C,T °C",
+        "Größe;Durée ± “µs”",
+        "2\u00a0×\u00a0N",
+        "“A®”—“B™”",
+    ],
 )
 def test_short_windows_1252_is_not_taken_for_another_code_page(header):
     assert decode(snapshot_of(f"{header}\n1,2\n".encode("cp1252"))) == f"{header}\n1,2\n"
@@ -62,8 +69,15 @@ def test_windows_1252_far_into_a_large_file():
 
 
 def test_a_file_edited_in_two_encodings_is_refused():
-    with pytest.raises(InputError, match="line 2: the file is neither all UTF-8"):
+    with pytest.raises(InputError, match="line 3: this is not UTF-8, and the file mixes"):
         decode(snapshot_of("times\n5 µs\n".encode() + "7 µs\n".encode("cp1252")))
+
+
+@pytest.mark.parametrize(
+    "written", ["a,1\n" * 50 + "\0" * 4096, "\x0fa\x0f,1\n"], ids=["NUL", "SI"]
+)
+def test_what_a_crash_or_a_terminal_leaves_is_still_text(written):
+    assert decode(snapshot_of(written)) == written
 
 
 def test_a_progress_bar_does_not_shift_line_numbers():

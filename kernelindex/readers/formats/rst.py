@@ -19,7 +19,7 @@ from docutils.parsers.rst.states import Inliner
 
 from kernelindex.model.errors import LimitError
 from kernelindex.model.limits import MAX_NESTING, MIB
-from kernelindex.model.notes import Note
+from kernelindex.model.notes import Note, ignore
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.readers.formats.document import Block, Document, Heading
 from kernelindex.readers.formats.html import BlockBuilder
@@ -30,9 +30,13 @@ from kernelindex.readers.text import decode
 _MAX_CHARACTERS = MIB
 _MAX_MARKED_UP_CHARACTERS = 4_000
 _MAX_CPU_SECONDS = 30
-_MAX_COLUMNS = 500
+_MAX_COLUMNS = 200
 
-_TOO_WIDE = re.compile(rf"^(?:[^+\n]*+\+){{{_MAX_COLUMNS}}}[-=]", re.MULTILINE)
+_TOO_WIDE = re.compile(
+    rf"^(?:(?:[^+\n]*+\+){{{_MAX_COLUMNS}}}[-=]|(?: *+=++){{{_MAX_COLUMNS}}})", re.MULTILINE
+)
+_TITLE = re.compile(r"(?P<over>([^\w\s])\2++\n)?(?P<text>.+)\n([^\w\s])\4++")
+_BORDER = re.compile(r"\+-|=+ +=")
 _FALSE_LINE_BREAKS = re.compile("[\v\f\x1c-\x1e\x85\u2028\u2029]")
 _DIRECTIVE = re.compile(r"\.\. ++(?P<name>[\w:.+-]{1,80}?) ?::(?!\S) *+")
 _OPTIONS = re.compile(r"(?::[\w-]++:(?!\S).*+\n(?: .*+\n)*+)*+")
@@ -50,11 +54,11 @@ _UNREAD_NODES = (nodes.comment, nodes.substitution_definition, nodes.target, nod
 
 
 def parse(snapshot: Snapshot, note: Note) -> Document:
-    blocks = rst_blocks(decode(snapshot), 1, snapshot.name)
+    blocks = rst_blocks(decode(snapshot), 1, snapshot.name, note)
     return Document(blocks, next((b.text.content for b in blocks if isinstance(b, Heading)), None))
 
 
-def rst_blocks(source: str, first_line: int, name: str) -> list[Block]:
+def rst_blocks(source: str, first_line: int, name: str, note: Note = ignore) -> list[Block]:
     if len(source) > _MAX_CHARACTERS or _TOO_WIDE.search(source):
         raise LimitError(
             f"{name}: reStructuredText may be at most {_MAX_CHARACTERS // MIB} MiB, with tables of "
@@ -62,7 +66,7 @@ def rst_blocks(source: str, first_line: int, name: str) -> list[Block]:
         )
     source = _DIRECTIVE.sub(lambda marker: _scrambled(marker[0]), source)
     source = _FALSE_LINE_BREAKS.sub(" ", source)
-    writer = _Writer(BlockBuilder(name))
+    writer = _Writer(BlockBuilder(name), note)
     try:
         writer.add_source(source, first_line)
     except RecursionError:
@@ -96,8 +100,9 @@ def _start_of(block: str, lines: list[str], fault: int) -> int:
 class _Writer:
     """Hands docutils' nodes to the builder as HTML. `first` is the first line of a tree."""
 
-    def __init__(self, builder: BlockBuilder) -> None:
+    def __init__(self, builder: BlockBuilder, note: Note) -> None:
         self.builder = builder
+        self._note = note
         self._sections = 0
         self._directives = 0
         self._deadline = time.thread_time() + _MAX_CPU_SECONDS
@@ -135,6 +140,7 @@ class _Writer:
             )
 
     def _add(self, node: nodes.Node, first: int) -> None:
+        self._check_time()
         line = first + (node.line or 1) - 1
         if isinstance(node, _UNREAD_NODES):
             return
@@ -195,7 +201,16 @@ class _Writer:
             self._add_directive(
                 _scrambled(marker["name"]).lower(), argument, dedent(rest) + "\n", line
             )
+        elif title := _TITLE.fullmatch(source):  # it skips a level, which readers forgive
+            tag = f"h{min(self._sections + 1, 6)}"
+            self.builder.open(tag, line + bool(title["over"]))
+            self.builder.write(title["text"].strip(), line + bool(title["over"]))
+            self.builder.close(tag)
         elif not source.startswith(".."):
+            if _BORDER.match(source):
+                self._note(
+                    f"{self.builder.name}, line {line}: left out a table that is out of line."
+                )
             self._add_code(source, line)
 
     def _add_directive(self, name: str, argument: str, rest: str, line: int) -> None:

@@ -200,7 +200,7 @@ def _refusal(snapshot: Snapshot, grid: Grid) -> type[InputError]:
 def _check_baseline(snapshot: Snapshot, outputs: list[Output]) -> None:
     """`--baseline` names something that was timed, or else what a table of ratios is over."""
     wanted, timed = snapshot.hints.baseline, [o for o in outputs if not o.is_ratio]
-    names = [*dict.fromkeys(filter(None, (o.inferred and o.inferred.subject for o in timed)))]
+    names = [*{o.inferred.subject: None for o in timed if o.inferred and o.inferred.subject}]
     is_for_ratios = len(timed) < len(outputs) and len(names) < 2
     if wanted and not is_for_ratios and not any(o.priority is Priority.CHOSEN for o in outputs):
         choices = ", ".join(names[:20]) or "no names were found"

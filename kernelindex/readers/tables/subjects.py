@@ -77,6 +77,10 @@ class Subjects:
         is_best = [word.lower() for word in words] == ["best"]
         if is_best and any(self._is_known(other.value) for other in self._context.column_labels):
             return words[0]
+        # "B (ms)" names a rival of "A (ms)", and is otherwise about a batch size.
+        is_letter = measure.unit and len("".join(words)) == 1 and words[0].isalpha()
+        if is_letter and any(len(name_in(x.value)) == 1 for x in self._context.column_labels):
+            return words[0]
         return name_in(header.value)
 
     def _choose(self) -> tuple[str | None, bool]:

@@ -1,15 +1,13 @@
 """This machine's devices. Each job has a process of its own, so that it can be interrupted."""
 
-import multiprocessing
-import os
 import signal
-import threading
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from itertools import count
 from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from subprocess import Popen, TimeoutExpired
 
+from kernelindex.model import processes
 from kernelindex.model.errors import InputError
 from kernelindex.rerun.fleet.dispatch import Device, Lost
 from kernelindex.rerun.result import Rerun
@@ -55,49 +53,39 @@ class LocalPool(AbstractContextManager["LocalPool"]):
     def __init__(self, options: Options, devices: list[Device]) -> None:
         self.devices = devices
         self._options = sharing_memory(options, len(devices))
-        self._running: dict[Connection, tuple[Device, BaseProcess]] = {}
+        self._running: dict[Connection, tuple[Device, Popen[bytes]]] = {}
 
     def __exit__(self, *exception: object) -> None:
         for _, process in self._running.values():
             process.terminate()
-        for receiver, (_, process) in self._running.items():
-            receiver.close()
-            process.join(_STOP_SECONDS)
-            process.kill()
+        for pipe, (_, process) in self._running.items():
+            pipe.close()
+            with process:
+                with suppress(TimeoutExpired):
+                    process.wait(_STOP_SECONDS)
+                process.kill()
 
     def start(self, device: Device, case: Case) -> None:
-        context = multiprocessing.get_context("spawn")
-        receiver, sender = context.Pipe(duplex=False)
-        options = replace(self._options, device=device.name)
-        process = context.Process(target=_run_job, args=(case, options, sender))
-        with sender:
-            process.start()
-        self._running[receiver] = device, process
+        process, pipe = processes.start(__name__)
+        self._running[pipe] = device, process
+        with suppress(ConnectionError):  # `wait` reports a process that has died
+            pipe.send((case, replace(self._options, device=device.name)))
 
     def wait(self) -> tuple[Device, Rerun | Lost]:
         ready = wait(list(self._running))
-        receiver = next(receiver for receiver in self._running if receiver in ready)
-        device, process = self._running[receiver]
+        pipe = next(pipe for pipe in self._running if pipe in ready)
+        device, process = self._running[pipe]
         result = None
         with suppress(EOFError, OSError):
-            result = receiver.recv()
-        process.join()
-        del self._running[receiver]
-        receiver.close()
-        return device, result or Lost(f"Its process ended with status {process.exitcode}.")
+            result = pipe.recv()
+        process.wait()
+        with process, pipe:
+            del self._running[pipe]
+        return device, result or Lost(f"Its process ended with status {process.returncode}.")
 
 
-def _run_job(case: Case, options: Options, sender: Connection) -> None:
-    # Ctrl-C reaches only the parent, which then stops each job once.
-    os.setsid()
+def serve(pipe: Connection) -> None:
+    """Run one job, in its own process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    with suppress(KeyboardInterrupt, BrokenPipeError):
-        sender.send(run_case(case, options))
-
-
-def _stop_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os.kill(os.getpid(), signal.SIGTERM)
+    with suppress(KeyboardInterrupt, EOFError, ConnectionError):
+        pipe.send(run_case(*pipe.recv()))

@@ -158,3 +158,21 @@ def test_a_term_and_a_field_stay_with_their_text():
     source = "Tiler\n   is fast.\n\n:GPU: H100\n:Gain: 2x"
     assert texts_of(source, "a.rst") == ["Tiler is fast.", ":GPU: H100 :Gain: 2x"]
     assert place_of("Gain", source, "a.rst").line == 5
+
+
+def test_a_heading_that_skips_a_level_still_heads_its_text():
+    source = "Tiler\n=====\n\nUse\n---\n\nSpeed\n=====\n\n" + "".join(
+        f"On {gpu}\n~~~~~~~\n\nTiler is 2x faster than cuBLAS.\n\n" for gpu in ("A100", "H100")
+    )
+    assert [claim.gpu for claim in claims_in(source, "guide.rst")] == ["A100", "H100"]
+
+
+def test_a_table_that_cannot_be_parsed_is_reported():
+    notes = []
+    rst.rst_blocks("==== ==\nname ms\n==== ==\nlonger 1\n==== ==\n", 1, "guide.rst", notes.append)
+    assert notes == ["guide.rst, line 1: left out a table that is out of line."]
+
+
+def test_a_simple_table_may_not_be_too_wide():
+    with pytest.raises(LimitError, match="under 200 columns"):
+        rst.rst_blocks("= " * 200, 1, "guide.rst")

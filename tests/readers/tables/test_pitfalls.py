@@ -48,7 +48,7 @@ def test_a_failure_is_left_out_however_rare():
 
 def test_the_user_s_unit_goes_to_the_columns_that_it_suits():
     assert figures(read("kernel,time,throughput; scan,2.5,400.5", unit="ms")) == [2.5]
-    assert figures(read("N,scan,sort; 64,16,8", unit="us")) == [16, 8]
+    assert figures(read("N,scan,sort; 64,16,32", unit="us")) == [16, 32]
     with pytest.raises(InputError, match="'time' is not stated"):
         read("kernel,N,time; scan,64,3")
 
