@@ -54,6 +54,22 @@ def test_an_encoding_that_only_the_header_names_is_used_if_it_is_true(real):
     assert "矩阵乘法" in decode(snapshot)
 
 
+@pytest.mark.parametrize(
+    ("charset", "meta", "real", "title"),
+    [
+        ("gb2312", "", "gbk", "镕合"),
+        ("Shift_JIS", "", "cp932", "融合①"),
+        ("iso-8859-1", '<meta charset="windows-1251">', "cp1251", "Ядро"),
+        ("utf-8", '<meta charset="iso-8859-2">', "iso-8859-2", "Łódź"),
+    ],
+)
+def test_a_charset_means_what_it_does_to_a_browser(charset, meta, real, title):
+    headers = {"content-type": f"text/html; charset={charset}"}
+    body = page(2, f"{meta}<title>{title}</title>").encode(real)
+    net = Internet({POST: httpx.Response(200, headers=headers, content=body)})
+    assert title in decode(net.documents(POST)[0])
+
+
 def test_each_feed_item_is_a_document_wherever_the_feed_is_kept(tmp_path):
     feed = feed_of(("a", 2), ("b", 3))
     (tmp_path / "feed.xml").write_text(feed)
