@@ -15,6 +15,7 @@ from kernelindex.model.errors import InputError
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.readers import text
 from kernelindex.readers.formats.data_files import open_grids
+from kernelindex.readers.formats.grid import Grid
 from kernelindex.readers.formats.json import load_json, looks_like_json
 from kernelindex.readers.lexicon.numbers import plain_number
 
@@ -102,6 +103,13 @@ def _lines(snapshot: Snapshot, line: int) -> Excerpt:
 
 def _table(snapshot: Snapshot, wanted: int, sheet: str | None) -> Excerpt:
     grid = {grid.sheet: grid for grid in open_grids(snapshot)}[sheet]
+    first = _rows_around(grid, wanted)
+    if any(row.is_claim for row in first.rows):
+        return first  # finding later tables reads the whole file
+    return _rows_around([one for one in grid.tables() if one.header_line <= wanted][-1], wanted)
+
+
+def _rows_around(grid: Grid, wanted: int) -> Excerpt:
     near: deque[tuple[int, Any]] = deque(maxlen=2 * _NEIGHBOURS + 1)
     for number, cells in grid.rows():
         if number > wanted + _NEIGHBOURS:

@@ -115,6 +115,7 @@ RECORD = {"runs": [{"name": "tiled", "ms": 1.5}]}
         ),
         ("a.log", "start\r\ntook 1.5 ms\r\n".encode("utf-16"), {"line": 2}, ["2", "took 1.5 ms"]),
         ("a.xlsx", workbook, {"pointer": "/Runs/3/ms"}, ["3", "tiled", "1.5"]),
+        ("a.csv", "N,ms\n8,2\n\nN,TFLOPS\n16,1.5\n", {"line": 5}, ["5", "16", "1.5"]),
         ("a.json", "{}", {"pointer": "/gone/ms"}, None),
         ("a.pdf", b"%PDF-1.4", {"page": 1, "quote": "It takes 1.5 ms."}, None),
     ],

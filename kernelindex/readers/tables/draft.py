@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli_w
 
+from kernelindex.model.errors import InputError
 from kernelindex.model.figure import Figure, Series
 from kernelindex.model.gpus import Hardware, parse_gpu
 from kernelindex.model.units import SPEED_METRICS
@@ -156,6 +157,11 @@ class Draft:
     def _shared_fields(self, figures: list[Fields]) -> Fields:
         """The mapping's own fields. Those that all `figures` have in common are moved there."""
         table, names, run = self._table, self._names, self._table.run
+        if not figures:
+            raise InputError(
+                f"{table.grid.name}: no mapping can be drafted, because no column holds one plain "
+                "figure a cell. It can still be read without one."
+            )
         shared: Fields = dict(self._shape())
         for name, value in list(figures[0].items()):
             is_own = name in ("column", "unit", "when", "timings")

@@ -135,3 +135,9 @@ def test_a_draft_warns_of_what_it_cannot_say_and_says_nothing_wrong(table, warni
 def test_there_is_no_draft_of_failed_runs_alone():
     with pytest.raises(InputError, match="no row holds a result"):
         draft_mapping(snapshot_of("kernel,ms,status\nscan,2.5,FAILED\n"))
+
+
+def test_there_is_no_draft_where_no_cell_holds_one_plain_figure():
+    table = "kernel;metric;value;note\ntorch;time;1,5;ms\nb;bw;0|2/2026]B/s\n"
+    with pytest.raises(InputError, match="no mapping can be drafted"):
+        draft_mapping(snapshot_of(table))
