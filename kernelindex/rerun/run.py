@@ -45,7 +45,7 @@ def check_out(case: Case, folder: Path, progress: Note) -> Path | None:
     command = case.command
     if command is None or command.repository is None:
         return None
-    from kernelindex.sources.git import checkout
+    from kernelindex.sources.upstream import checkout
 
     commit = command.commit or "HEAD"
     progress(f"Checking out {commit[:12]}")

@@ -14,6 +14,7 @@ from kernelindex.sources import git, selection
 from kernelindex.sources.items import Absences, FileList, Found, Item, Listing, Resolver
 from kernelindex.sources.remote import GITHUB, LFS_POINTER, Remote, parse_remote
 from kernelindex.sources.revision import Clone, Revision, Unhosted
+from kernelindex.sources.upstream import Upstream, create
 from kernelindex.sources.urls import hide_credentials
 
 
@@ -176,8 +177,8 @@ def fetch_clone(address: str, place: str, resolver: Resolver) -> tuple[Clone, gi
     remote = parse_remote(address)
     if remote is None:
         raise InputError(f"{hide_credentials(address)}: not the address of a repository.")
-    git.create(Path(scratch), bare=True)
-    upstream = git.Upstream(address, Path(scratch))
+    create(Path(scratch), bare=True)
+    upstream = Upstream(address, Path(scratch))
     linked_ref, under = _split_place(place, upstream.refs)
     ref = resolver.ref or linked_ref or "HEAD"
     resolver.note(f"Fetching {remote} at {ref}.")

@@ -3,6 +3,7 @@ import pytest
 from kernelindex.model.errors import FetchError
 from kernelindex.sources import git
 from kernelindex.sources.remote import parse_remote
+from kernelindex.sources.upstream import checkout
 from tests.sources.rigs import Repo, documents, readme, web_server
 
 
@@ -61,7 +62,7 @@ def test_nothing_that_a_repository_configures_is_run(tmp_path):
 
     assert len(documents(repo.folder)) == 1
     assert len(documents(repo.folder, history=True)) == 2
-    git.checkout(str(repo.folder), commit, tmp_path / "out")
+    checkout(str(repo.folder), commit, tmp_path / "out")
     assert not marker.exists()
     repo.git("status")
     assert marker.exists(), "ordinary git does run them"
@@ -72,10 +73,10 @@ def test_checkout_takes_an_old_or_abbreviated_commit(tmp_path):
     first = repo.commit({"kernel.py": "1"})
     repo.commit({"kernel.py": "2"})
     for name in (first, first[:9]):
-        git.checkout(str(repo.folder), name, tmp_path / name)
+        checkout(str(repo.folder), name, tmp_path / name)
         assert (tmp_path / name / "kernel.py").read_text() == "1"
     with pytest.raises(FetchError, match="has no commit"):
-        git.checkout(str(repo.folder), "f" * 40, tmp_path / "none")
+        checkout(str(repo.folder), "f" * 40, tmp_path / "none")
 
 
 def test_a_repository_on_a_web_server_is_read_and_its_password_dropped(tmp_path):

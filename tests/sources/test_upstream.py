@@ -5,6 +5,7 @@ import pytest
 from kernelindex.model.errors import FetchError
 from kernelindex.sources import git
 from kernelindex.sources.git import run
+from kernelindex.sources.upstream import Upstream, checkout, create
 from tests.sources.rigs import Repo
 
 ADDRESS = "https://me:secret@git.example/kernels"
@@ -27,7 +28,7 @@ def repo(tmp_path, monkeypatch):
 
 @pytest.fixture
 def folder(tmp_path):
-    git.create(tmp_path / "copy", bare=True)
+    create(tmp_path / "copy", bare=True)
     return tmp_path / "copy"
 
 
@@ -42,7 +43,7 @@ def blobs_in(folder):
 def test_a_fetch_brings_history_and_the_default_branch_but_no_old_files(
     repo, folder, wanted, content
 ):
-    name = git.Upstream(ADDRESS, folder).fetch(repo.second if wanted == "second" else wanted)
+    name = Upstream(ADDRESS, folder).fetch(repo.second if wanted == "second" else wanted)
     with git.Repository(folder) as copy:
         assert not copy.is_shallow
         assert copy.commit("refs/remotes/origin/HEAD").sha == repo.tip
@@ -53,7 +54,7 @@ def test_a_fetch_brings_history_and_the_default_branch_but_no_old_files(
 
 
 def test_reading_a_file_that_was_left_out_fetches_nothing(repo, folder):
-    git.Upstream(ADDRESS, folder).fetch("HEAD")
+    Upstream(ADDRESS, folder).fetch("HEAD")
     run(folder, "config", "remote.origin.url", ADDRESS)
     with git.Repository(folder) as copy, pytest.raises(git.GitError, match="lacks it"):
         copy.read(repo.first, "a.md")
@@ -61,7 +62,7 @@ def test_reading_a_file_that_was_left_out_fetches_nothing(repo, folder):
 
 
 def test_whole_history_brings_old_files(repo, folder):
-    git.Upstream(ADDRESS, folder).fetch("side", whole_history=True)
+    Upstream(ADDRESS, folder).fetch("side", whole_history=True)
     assert blobs_in(folder) == {"first", "second", "side", "kept"}
     assert git.Repository(folder).commit("refs/remotes/origin/HEAD").sha == repo.tip
 
@@ -69,14 +70,14 @@ def test_whole_history_brings_old_files(repo, folder):
 def test_a_server_without_filters_or_a_default_branch_still_gives_history(repo, folder):
     repo.git("config", "uploadpack.allowFilter", "false")
     repo.git("symbolic-ref", "HEAD", "refs/heads/unborn")
-    name = git.Upstream(ADDRESS, folder).fetch("side")
+    name = Upstream(ADDRESS, folder).fetch("side")
     with git.Repository(folder) as copy:
         assert copy.is_ancestor(repo.first, copy.commit(name).sha)
         assert copy.commit("refs/remotes/origin/HEAD") is None
 
 
 def test_a_checkout_brings_no_history(repo, tmp_path):
-    git.checkout(ADDRESS, repo.second, tmp_path / "out")
+    checkout(ADDRESS, repo.second, tmp_path / "out")
     assert run(tmp_path / "out", "rev-list", "--all").split() == [repo.second]
 
 
@@ -96,8 +97,8 @@ def test_the_token_is_offered_to_github_alone_once_it_limits_anonymous_fetches(
         return ""
 
     monkeypatch.setenv("GITHUB_TOKEN", "secret")
-    monkeypatch.setattr("kernelindex.sources.git.run", limited)
-    upstream = git.Upstream(address, folder)
+    monkeypatch.setattr("kernelindex.sources.upstream.run", limited)
+    upstream = Upstream(address, folder)
     upstream.tip(None)
     with suppress(FetchError):
         upstream.fetch_trees("a" * 40)

@@ -16,6 +16,7 @@ from kernelindex.model.errors import FetchError, OfflineError
 from kernelindex.sources import git
 from kernelindex.sources.cache import DownloadCache
 from kernelindex.sources.remote import Remote
+from kernelindex.sources.upstream import Upstream, create
 
 _MAX_FAILURES_IN_A_ROW = 3
 
@@ -29,7 +30,7 @@ class _CommitFiles(NamedTuple):
 
 @dataclass
 class _Clone:
-    upstream: git.Upstream
+    upstream: Upstream
     repository: git.Repository
     fetched: set[str] = field(default_factory=set)  # hashes of commits and files
 
@@ -126,7 +127,7 @@ class Clones:
     def _create(self, remote: Remote) -> _Clone:
         scratch = tempfile.TemporaryDirectory(prefix="kernelindex-")
         folder = Path(self._resources.enter_context(scratch))
-        git.create(folder, bare=True)
+        create(folder, bare=True)
         repository = self._resources.enter_context(git.Repository(folder))
-        clone = self._clones[remote.key] = _Clone(git.Upstream(remote.url, folder), repository)
+        clone = self._clones[remote.key] = _Clone(Upstream(remote.url, folder), repository)
         return clone
