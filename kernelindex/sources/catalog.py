@@ -156,14 +156,18 @@ def _matches(patterns: tuple[str, ...], path: str) -> bool:
 def load_entry(path: Path) -> Entry:
     remedy = "See docs/sources.md."
     try:
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return Entry.model_validate({"name": path.stem, **fields})
+        return Entry.model_validate({"name": path.stem, **read_toml(path, remedy)})
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}. {remedy}") from error
+
+
+def read_toml(path: Path, remedy: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: not valid TOML: {error}. {remedy}") from error
-    except ValidationError as error:
-        raise InputError(f"{path}: {first_problem(error)}. {remedy}") from error
 
 
 def first_problem(error: ValidationError) -> str:

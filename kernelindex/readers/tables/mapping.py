@@ -5,7 +5,6 @@ Text values are templates: `{name}` stands for a column's cell, or for a group o
 """
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -21,7 +20,7 @@ from pydantic import (
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.terms import Metric
-from kernelindex.sources.catalog import first_problem
+from kernelindex.sources.catalog import first_problem, read_toml
 
 _REMEDY = "docs/your-results.md describes mappings."
 
@@ -157,10 +156,5 @@ def parse_mapping(fields: dict[str, Any], name: str) -> Mapping:
 
 def load_mapping(path: Path) -> dict[str, Any]:
     """A user's mapping file, checked, in the form that `Hints.mapping` takes."""
-    try:
-        fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}. {_REMEDY}") from error
+    fields = read_toml(path, _REMEDY)
     return parse_mapping(fields, str(path)).model_dump(mode="json", exclude_unset=True)
