@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from kernelindex.index.files import replacing
 from kernelindex.model.errors import InputError, NotFoundError
 from kernelindex.model.limits import MAX_UNPACKED_BYTES
-from kernelindex.model.resources import bundled
+from kernelindex.model.resources import bundled, user_path
 from kernelindex.store import Store
 from kernelindex.store.existing import last_row
 from kernelindex.store.transfer.dump import dump
@@ -59,7 +59,7 @@ def export(
     runner = _login() if name is None else name
     lines = dump(store, rows, runner=runner and runner.encode("utf-8", "replace").decode())
     if isinstance(output, Path | str):
-        written = write_export(store, lines, Path(output).expanduser())
+        written = write_export(store, lines, user_path(output))
     else:
         written = _write_lines(lines, output)
     return ExportReport(*(written[kind] for kind in _COUNTED))

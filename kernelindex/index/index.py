@@ -18,6 +18,7 @@ from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, Progress, ignore
 from kernelindex.model.origin import Origin, Work
+from kernelindex.model.resources import user_path
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.model.terms import Bound, Metric, Shape
 from kernelindex.search import Results, Searcher
@@ -286,7 +287,7 @@ class Index:
         results = []
         with open_sources(_listed(sources), latest, from_folder, self.note) as tasks:
             for result in sync(
-                self.store, tasks, Saver(Path(save).expanduser()) if save else None, progress
+                self.store, tasks, Saver(user_path(save)) if save else None, progress
             ):
                 on_result(result)
                 results.append(result)
@@ -415,7 +416,7 @@ class Index:
         """
         from kernelindex.index.exports import import_file
 
-        report = import_file(self.store, Path(path).expanduser(), name)
+        report = import_file(self.store, user_path(path), name)
         finish_indexing(self.store)
         return report
 
@@ -426,7 +427,7 @@ class Index:
         """
         from kernelindex.index.publish import publish
 
-        return publish(self.store, Path(folder).expanduser())
+        return publish(self.store, user_path(folder))
 
     @property
     def is_published(self) -> bool:
@@ -487,7 +488,7 @@ class Index:
         from kernelindex.index.reruns import bundle
 
         claims = map(self.store.claim, _listed(claim_ids))
-        return bundle(self.store, claims, arguments, Path(folder).expanduser(), dry_run, self.note)
+        return bundle(self.store, claims, arguments, user_path(folder), dry_run, self.note)
 
     def rerun_query(
         self,
@@ -509,7 +510,7 @@ class Index:
         """
         from kernelindex.index.reruns import QueryRerun, worker_options
 
-        request = (query, limit, Path(entry).expanduser() if entry else None, ray, again)
+        request = (query, limit, user_path(entry) if entry else None, ray, again)
         options = worker_options(**arguments)
         job = QueryRerun(self.store, *request, options, on_result, progress, self.note)
         return job.run(consent, dry_run)
@@ -519,9 +520,7 @@ class Index:
         from kernelindex.rerun.adapters.drafts import draft_recipe, write_draft
 
         claim = self.store.claim(claim_id)
-        return (
-            draft_recipe(claim) if output is None else write_draft(claim, Path(output).expanduser())
-        )
+        return draft_recipe(claim) if output is None else write_draft(claim, user_path(output))
 
     @staticmethod
     def doctor(**arguments: Unpack[WorkerArguments]) -> Diagnosis:

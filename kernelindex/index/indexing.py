@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, ignore
+from kernelindex.model.resources import user_path
 from kernelindex.model.snapshot import Snapshot
 from kernelindex.store import Ingested, Store
 from kernelindex.store.documents import is_audit_due
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 def default_path() -> Path:
     if configured := os.environ.get("KERNELINDEX_DB"):
-        return Path(configured).expanduser()
+        return user_path(configured)
     from platformdirs import user_data_path
 
     return user_data_path("kernelindex", appauthor=False) / "kernelindex.db"
@@ -27,9 +28,7 @@ def open_store(
     path: Path | str | None = None, note: Note = ignore, *, read_only: bool = False
 ) -> Store:
     """Open the index, creating it with the starter claims if it is new."""
-    store = Store(
-        Path(path).expanduser() if path else default_path(), read_only=read_only, on_wait=note
-    )
+    store = Store(user_path(path) if path else default_path(), read_only=read_only, on_wait=note)
     try:
         if not read_only and store.meta("starter_claims") is None:
             _start(store)

@@ -13,6 +13,7 @@ from typing import Any, TypedDict
 from kernelindex.model.claim import Claim, without_folder
 from kernelindex.model.errors import InputError
 from kernelindex.model.notes import Note, Progress
+from kernelindex.model.resources import user_path
 from kernelindex.model.wording import counted
 from kernelindex.rerun.bundle import contents_text, write_bundle
 from kernelindex.rerun.fleet.batch import Batch, BatchPlan, batch_plan_text, summary_text
@@ -125,7 +126,9 @@ def _prepare(
 ) -> tuple[list[Job | Rerun], Options]:
     """A job for each claim, or a `failed` rerun that says what it lacks. No code is run."""
     options = worker_options(**worker_arguments)
-    recipe, entry, solution = (Path(path) if path else None for path in (recipe, entry, solution))
+    recipe, entry, solution = (
+        user_path(path) if path else None for path in (recipe, entry, solution)
+    )
     if recipe and (entry or solution):
         raise InputError("--recipe cannot be given with --entry or --solution.")
     distinct = {claim.id: claim for claim in claims}.values()

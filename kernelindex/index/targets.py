@@ -15,6 +15,7 @@ from kernelindex.model.assemble import assemble_claims
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError, KernelIndexError, UnrecognisedFormatError
 from kernelindex.model.notes import Note, ignore
+from kernelindex.model.resources import user_path
 from kernelindex.model.snapshot import Hints, Snapshot
 from kernelindex.model.wording import counted
 from kernelindex.readers.registry import all_readers, read
@@ -57,7 +58,7 @@ def open_targets(targets: list[str], options: ReadOptions, note: Note) -> Iterat
     if given.get("mapping"):
         from kernelindex.readers.tables.mapping import load_mapping
 
-        given["mapping"] = load_mapping(Path(given["mapping"]))
+        given["mapping"] = load_mapping(user_path(given["mapping"]))
     try:
         hints = Hints(**given)
     except ValidationError as error:
@@ -80,7 +81,7 @@ def open_sources(
     from kernelindex.sources.pull.tasks import folder_tasks, network_tasks
 
     if folder:
-        yield folder_tasks(names, Path(folder))
+        yield folder_tasks(names, user_path(folder))
         return
     with Fetcher(note=note) as fetcher, Session(fetcher, latest) as session:
         yield network_tasks(names, session)

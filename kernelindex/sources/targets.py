@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from urllib.parse import unquote
 
 from kernelindex.model.errors import InputError
+from kernelindex.model.resources import user_path
 from kernelindex.sources.containers import contents
 from kernelindex.sources.items import Item, Resolver
 from kernelindex.sources.local import local_items
@@ -41,7 +41,7 @@ def find(target: str, resolver: Resolver) -> Iterator[Item]:
     """What a target holds. A path that exists is never taken for an address."""
     target = "/dev/stdin" if target == "-" else target
     is_file_url = target.startswith("file://")
-    path = Path(os.path.expanduser(unquote(target[7:]) if is_file_url else target))  # noqa: PTH111
+    path = user_path(unquote(target[7:]) if is_file_url else target)
     if target and os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a long URL)
         return local_items(path, resolver)
     if not is_file_url and (items := _remote_items(target.strip().strip("<>"), resolver)):

@@ -143,3 +143,15 @@ def test_a_claim_leads_to_its_document(index, table):
     (claim,) = index.search()
     assert index.snapshot(claim.id).data == TABLE.encode()
     assert index.versions(claim.provenance.document) == [index.origin(claim.id)]
+
+
+def test_a_tilde_is_the_home_folder_only_where_a_shell_takes_it_so(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(tmp_path)
+    (home / "runs.csv").write_text("kernel,t\nscan,2.5\n")
+    (home / "runs.toml").write_text('subject = "{kernel}"\nfigures = [{column = "t", unit = "ms"}]')
+    with Index("~/index.db") as index:
+        assert index.ingest("~/runs.csv", mapping="~/runs.toml").added == 1
+        index.export("~backup.jsonl")
+    assert (home / "index.db").exists() and (tmp_path / "~backup.jsonl").exists()

@@ -1,13 +1,13 @@
 """Command recipes: a TOML file that runs a repository's own benchmark and names a figure in it."""
 
 import tomllib
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from kernelindex.model.claim import Claim
 from kernelindex.model.errors import InputError
+from kernelindex.model.resources import user_path
 from kernelindex.rerun.adapters.claimed import label
 from kernelindex.rerun.adapters.locations import shown_address
 from kernelindex.rerun.adapters.parsing import RelativePath, validate
@@ -88,7 +88,7 @@ def _checkout(recipe: _Recipe, claim: Claim | None) -> tuple[str | None, str | N
         is_claims = _identity(recipe.repository) == _identity(repository)
         return recipe.repository, recipe.commit or (commit if is_claims else None)
     # A folder is taken for a clone of the claim's repository, so it must have that commit.
-    return str(Path(recipe.repository).expanduser().resolve()), recipe.commit or commit
+    return str(user_path(recipe.repository).resolve()), recipe.commit or commit
 
 
 def _identity(repository: str | None) -> str | None:
